@@ -1,0 +1,50 @@
+# semaug: from a parallel corpus to a report. The config is described in docs/configuration.md.
+
+from snakemake.utils import min_version
+
+from semaug.experiment.workflow import WORKERS, Experiment
+
+min_version("9.27")
+
+experiment = Experiment(workflow, config)
+
+# An artefact's path names the job that was planned for it, so every working rule has this one command.
+BUILD = "semaug build {output:q} --threads {threads} --log {log:q}"
+ALL_CORES = 1024  # Snakemake lowers it to --cores
+
+
+# Targets have an action and no output. So one job runs even when all is stored, and the handlers below
+# bring results/<name>/ in line with the config.
+for target, stage in {"all": "report", **{stage: stage for stage in WORKERS}}.items():
+
+    rule:
+        name:
+            target
+        input:
+            experiment.target(stage),
+        log:
+            f"results/store/logs/{target}.log",
+        localrule: True
+        conda:
+            "envs/semaug.yaml"
+        shell:
+            "date > {log:q}"
+
+
+include: "rules/prepare.smk"
+include: "rules/train.smk"
+include: "rules/synthesize.smk"
+include: "rules/evaluate.smk"
+include: "rules/report.smk"
+
+
+onstart:
+    experiment.start()
+
+
+onsuccess:
+    experiment.show()
+
+
+onerror:
+    experiment.show()

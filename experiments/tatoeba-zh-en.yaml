@@ -1,0 +1,14 @@
+# Chinese to English at the size of the demo:
+#   snakemake --cores all --configfile experiments/tatoeba-zh-en.yaml
+# jieba, separate subwords and the paper's beam for Chinese all follow from the language.
+name: tatoeba-zh-en
+source: zh
+target: en
+data:
+  train: resources/tatoeba-zh-en/train
+  valid: resources/tatoeba-zh-en/valid
+  test: {test: resources/tatoeba-zh-en/test}
+subwords: {merges: 2000}
+model: {preset: demo}
+train: {updates: 1500}
+finetune: {updates: 400}

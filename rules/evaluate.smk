@@ -1,0 +1,13 @@
+rule score_system:
+    """Translate one test set with one system, and score it."""
+    input:
+        experiment.inputs("evaluated"),
+    output:
+        directory(experiment.output("evaluated")),
+    log:
+        experiment.log("evaluated"),
+    conda:
+        "../envs/semaug.yaml"
+    threads: ALL_CORES
+    shell:
+        BUILD

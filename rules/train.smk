@@ -1,0 +1,43 @@
+rule train_reverse:
+    """Train the target-to-source model that writes the synthetic sources."""
+    input:
+        experiment.inputs("reverse"),
+    output:
+        directory(experiment.output("reverse")),
+    log:
+        experiment.log("reverse"),
+    conda:
+        "../envs/semaug.yaml"
+    threads: ALL_CORES
+    shell:
+        BUILD
+
+
+rule train_start:
+    """Train the forward model from which every system starts."""
+    input:
+        experiment.inputs("start"),
+    output:
+        directory(experiment.output("start")),
+    log:
+        experiment.log("start"),
+    conda:
+        "../envs/semaug.yaml"
+    threads: ALL_CORES
+    shell:
+        BUILD
+
+
+rule train_system:
+    """Give the starting point the further updates of one system."""
+    input:
+        experiment.inputs("systems"),
+    output:
+        directory(experiment.output("systems")),
+    log:
+        experiment.log("systems"),
+    conda:
+        "../envs/semaug.yaml"
+    threads: ALL_CORES
+    shell:
+        BUILD

@@ -1,0 +1,1 @@
+"""Sentences as memory-mapped ids, and their packing into batches."""

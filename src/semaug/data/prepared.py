@@ -1,0 +1,59 @@
+"""The folder that preparing leaves: its file names, in one place."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from semaug.data.ragged import Ints, Ragged, append_array, map_array
+from semaug.files import read_json, write_json
+from semaug.text.cleaning import Hashes
+from semaug.text.codec import Codec
+from semaug.text.corpus import Pair
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A cleaned and encoded corpus. Side 0 is the source and side 1 the target."""
+
+    folder: Path
+
+    def codec(self, side: int) -> Codec:
+        return Codec.load(self.folder, self.languages[side])
+
+    def train(self, side: int) -> Ragged:
+        return Ragged.open(self.folder / f"train.{side}")
+
+    @property
+    def lines(self) -> Ints:
+        """Each training pair's line in the input, from 1, counting on through a list of corpora."""
+        return map_array(self.folder / "train.lines", "<i8")
+
+    @property
+    def hashes(self) -> Hashes:
+        return map_array(self.folder / "train.hashes", "<u8").reshape(-1, 2)
+
+    def valid(self, side: int) -> list[str]:
+        return [pair[side] for pair in self._index["valid"]]
+
+    @property
+    def languages(self) -> list[str]:
+        return list(self._index["languages"])
+
+    @property
+    def longest(self) -> int:
+        """The most ids in any training sentence."""
+        return int(self._index["longest"])
+
+    @cached_property
+    def _index(self) -> Any:
+        return read_json(self.folder / "corpus.json")
+
+    def append(self, sides: list[Ragged], lines: Ints, hashes: Hashes) -> None:
+        for side, sentences in enumerate(sides):
+            sentences.append_to(self.folder / f"train.{side}")
+        append_array(self.folder / "train.lines", lines)
+        append_array(self.folder / "train.hashes", hashes)
+
+    def finish(self, languages: list[str], longest: int, valid: list[Pair]) -> None:
+        write_json(self.folder / "corpus.json", {"languages": languages, "longest": longest, "valid": valid})

@@ -1,0 +1,76 @@
+"""Lists of ids of uneven length, as two flat arrays that can be mapped from disk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Ints = NDArray[np.integer[Any]]
+
+
+def append_array(path: Path, array: NDArray[Any]) -> None:
+    with path.open("ab") as file:
+        file.write(np.ascontiguousarray(array).data)
+
+
+def map_array(path: Path, dtype: DTypeLike) -> NDArray[Any]:
+    return np.asarray(np.memmap(path, dtype, "r")) if path.stat().st_size else np.empty(0, dtype)
+
+
+def ranks(lengths: Ints) -> Ints:
+    """0, 1, ..., n - 1 for each n in `lengths`, end to end."""
+    starts: Ints = np.repeat(lengths.cumsum() - lengths, lengths)
+    return np.arange(len(starts)) - starts
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Sentence i is `ids[offsets[i]:offsets[i + 1]]`, without EOS."""
+
+    ids: Ints  # int32
+    offsets: Ints  # int64
+
+    @classmethod
+    def of(cls, sentences: Sequence[Sequence[int]]) -> Self:
+        offsets = np.cumsum([0, *map(len, sentences)], dtype=np.int64)
+        return cls(np.fromiter(chain.from_iterable(sentences), np.int32, offsets[-1]), offsets)
+
+    @classmethod
+    def open(cls, prefix: Path) -> Self:
+        return cls(map_array(Path(f"{prefix}.ids"), "<i4"), map_array(Path(f"{prefix}.offsets"), "<i8"))
+
+    def append_to(self, prefix: Path) -> None:
+        ids, offsets = Path(f"{prefix}.ids"), Path(f"{prefix}.offsets")
+        if ids.exists():
+            append_array(offsets, self.offsets[1:] + ids.stat().st_size // 4)
+        else:
+            append_array(offsets, self.offsets)
+        append_array(ids, self.ids)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    def take(self, indices: Ints, limit: int | None = None) -> Self:
+        """These sentences, each cut to `limit` ids."""
+        starts = self.offsets[indices]
+        lengths = self.offsets[indices + 1] - starts
+        if limit is not None:
+            lengths = lengths.clip(max=limit)
+        ids = self.ids[np.repeat(starts, lengths) + ranks(lengths)]
+        return type(self)(ids, np.concatenate([[0], lengths.cumsum()]))
+
+    def __add__(self, other: Self) -> Self:
+        offsets = np.concatenate([self.offsets, other.offsets[1:] + self.offsets[-1]])
+        return type(self)(np.concatenate([self.ids, other.ids]), offsets)
+
+    def tolist(self) -> list[list[int]]:
+        ids, offsets = self.ids.tolist(), self.offsets.tolist()
+        return [ids[start:end] for start, end in pairwise(offsets)]

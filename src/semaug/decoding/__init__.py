@@ -1,0 +1,1 @@
+"""One stepping engine, and the two searches that drive it."""

@@ -1,0 +1,55 @@
+"""Decoding many sentences: sorted by length, in batches that fit the device."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from semaug.data.packing import lay_out
+from semaug.data.ragged import Ints, Ragged
+from semaug.decoding.hypothesis import Hypothesis
+from semaug.decoding.stepper import EXTRA_LENGTH, Stepper
+from semaug.models.rows import Rows
+from semaug.models.transformer import Transformer
+
+CPU_BYTES = 1 << 30
+CPU_HYPOTHESES = 768  # more no longer fit the processor's caches
+GPU_SHARE = 0.3  # of its memory
+GPU_HYPOTHESES = 16_384
+
+Searcher = Callable[[Stepper, Ints], list[list[Hypothesis]]]
+
+
+def one_a_row(sentences: Ragged, device: torch.device) -> Rows:
+    count = len(sentences)
+    planes = np.zeros((count, 3, sentences.lengths.max() + 1), np.int32)
+    lay_out(planes, sentences, np.arange(count), np.ones(count, int), np.zeros(count, int))
+    return Rows.of(torch.from_numpy(planes).to(device))
+
+
+@torch.inference_mode()
+def decode(network: Transformer, sentences: Ragged, group: int, search: Searcher) -> list[list[Hypothesis]]:
+    """Run `search` on each batch, given with its sentences' indices. Results are in the order of `sentences`."""
+    lengths = sentences.lengths
+    waiting = np.argsort(-lengths, kind="stable")
+    results: list[list[Hypothesis]] = [[] for _ in waiting]
+    while len(waiting):
+        batch, waiting = np.split(waiting, [_capacity(network, int(lengths[waiting[0]]), group)])
+        source = one_a_row(sentences.take(batch), network.target_embedding.device)
+        for index, hypotheses in zip(batch, search(Stepper(network, source, group), batch), strict=True):
+            results[index] = hypotheses
+    return results
+
+
+def _capacity(network: Transformer, length: int, group: int) -> int:
+    """How many sentences of this length make a batch. It depends on the hardware, never on what is free."""
+    a, embedding = network.architecture, network.target_embedding
+    if embedding.is_cuda:
+        budget, most = torch.cuda.get_device_properties(embedding.device).total_memory * GPU_SHARE, GPU_HYPOTHESES
+    else:
+        budget, most = CPU_BYTES, CPU_HYPOTHESES
+    steps = length + EXTRA_LENGTH
+    keys_and_values = (length + group * steps) * a.decoder_layers * 2 * a.width * embedding.element_size()
+    encoding = length * (a.feed_forward + 8 * a.width + length) * 4
+    masks, logits = group * group * steps * 6, group * len(embedding) * 16
+    return max(1, min(int(budget / (keys_and_values + encoding + masks + logits)), most // group))

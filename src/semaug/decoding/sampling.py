@@ -1,0 +1,93 @@
+"""Controllable sampling: Wei et al. (2020), section 3.2."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from semaug.data.ragged import Ints
+from semaug.decoding.hypothesis import Hypothesis, collect
+from semaug.decoding.stepper import Stepper
+from semaug.models.transformer import ALIGNMENT
+from semaug.text.codec import BOS, EOS, PAD
+
+BELOW_ONE = 1 - 2**-24
+
+
+class Choice(NamedTuple):
+    token: Tensor
+    log_probability: Tensor
+    entropy: Tensor
+    drawn: Tensor
+
+
+Chooser = Callable[[Tensor, Tensor, float], Choice]
+
+
+def choose(logits: Tensor, uniform: Tensor, hbar: float) -> Choice:
+    """Eq. 12 and 13: draw where the entropy reaches ħ, and elsewhere take the most probable word.
+
+    The draw inverts the distribution function at `uniform`. Both it and the maximum are found first among
+    blocks of words and then within one block, so nothing is scanned or sorted across the vocabulary.
+    """
+    blocks = logits.float().unflatten(-1, (-1, ALIGNMENT))
+    peak, best_block = blocks.amax(-1).max(-1)
+    shifted = blocks - peak[..., None, None]
+    weights = shifted.exp()
+    masses = weights.sum(-1)
+    total = masses.sum(-1)
+    entropy = total.log() - (weights * shifted).sum((-2, -1)) / total
+    drawn = entropy >= hbar
+
+    drawn_block, remainder = _invert(masses, uniform)
+    block = torch.where(drawn, drawn_block, best_block)
+    inside = blocks.take_along_dim(block[..., None, None], -2).squeeze(-2).sub(peak[..., None])
+    word = torch.where(drawn, _invert(inside.exp(), remainder)[0], inside.argmax(-1))
+    log_probability = inside.gather(-1, word[..., None]).squeeze(-1) - total.log()
+    return Choice(block * ALIGNMENT + word, log_probability, entropy, drawn)
+
+
+def _invert(masses: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:
+    """The index whose share of the total covers `uniform`, and how far into that share it lies."""
+    cumulative = masses.cumsum(-1) * (masses > 0)  # rounding can never select an index without mass
+    point = uniform[..., None] * cumulative.amax(-1, keepdim=True)
+    index = (cumulative > point).byte().argmax(-1, keepdim=True)
+    remainder = 1 - (cumulative.gather(-1, index) - point) / masses.gather(-1, index)
+    return index.squeeze(-1), remainder.squeeze(-1).clamp(0, BELOW_ONE)
+
+
+def uniforms(seed: int, lines: Ints, samples: int, steps: int) -> NDArray[np.float32]:
+    """[lines, samples, steps] numbers in [0, 1), each a function of its seed, line, sample and step alone."""
+    state = _mix(np.full(1, seed, np.uint64))
+    for counter in (lines, np.arange(samples), np.arange(steps)):
+        state = _mix(state[..., None] + counter.astype(np.uint64))
+    return np.asarray((state[0] >> np.uint64(40)) / 2**24, np.float32)
+
+
+def _mix(x: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """SplitMix64."""
+    x = (x + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))
+
+
+def sample(stepper: Stepper, noise: Tensor, hbar: float, chooser: Chooser = choose) -> list[list[Hypothesis]]:
+    """One sample for each hypothesis of the stepper. `noise` is [sentences, group, steps] of uniforms."""
+    tokens = torch.full_like(noise, PAD, dtype=torch.long)
+    log_probabilities = torch.zeros_like(noise[..., 0])
+    drawn = torch.zeros_like(tokens[..., 0])
+    last, alive = torch.full_like(drawn, BOS), torch.ones_like(drawn, dtype=torch.bool)
+    while len(rows := stepper.sentences):
+        step = stepper.steps
+        choice = chooser(stepper.step(last), noise[rows, :, step], hbar)
+        tokens[rows, :, step] = last = choice.token.masked_fill(~alive, PAD)
+        log_probabilities[rows] += choice.log_probability * alive
+        drawn[rows] += choice.drawn & alive
+        alive = alive & (last != EOS) & (stepper.steps < stepper.limits[:, None])
+        if (stay := stepper.retire(~alive.any(1))) is not None:
+            last, alive = last[stay], alive[stay]
+    return collect(tokens[..., : stepper.steps], log_probabilities, drawn)

@@ -1,0 +1,114 @@
+"""A model on a device, from raw text to raw text."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+
+from semaug.data.ragged import Ints, Ragged
+from semaug.decoding.batching import decode
+from semaug.decoding.beam import beam_search
+from semaug.decoding.hypothesis import Hypothesis
+from semaug.decoding.sampling import Chooser, choose, sample, uniforms
+from semaug.decoding.stepper import Stepper
+from semaug.experiment.settings import Device, Precision, Sampling, Search, validated
+from semaug.models.devices import choose_device, choose_dtype
+from semaug.models.folder import Model
+from semaug.text.lines import blocks
+
+DEFAULT = Sampling()
+PART = 1 << 40  # added to a line's number for each further part of it, so that parts draw independently
+
+
+class Translator:
+    def __init__(self, model: Model, compiled: bool = False) -> None:
+        self.model = model
+        self._chooser: Chooser = torch.compile(choose, dynamic=True) if compiled else choose
+
+    @classmethod
+    def load(cls, folder: str | Path, device: Device, precision: Precision, compiled: bool = False) -> Self:
+        place = choose_device(device)
+        dtype = choose_dtype(precision, place, training=False)
+        model = Model.load(Path(folder).expanduser())
+        return cls(replace(model, network=model.network.to(place, dtype).eval()), compiled)
+
+    def translate(
+        self, lines: Iterable[str], beam: int | None = None, length_penalty: float | None = None
+    ) -> list[str]:
+        """The best translation of each line. The defaults are the paper's for the source language."""
+        given = {"beam": beam, "length_penalty": length_penalty}
+        chosen = {key: value for key, value in given.items() if value is not None}
+        search = validated(Search, Search.defaults(self.model.source.language) | chosen)
+        return [self.text(best) for [best] in self.search_lines(lines, search)]
+
+    def sample(
+        self,
+        lines: Iterable[str],
+        hbar: float = DEFAULT.hbar,
+        samples: int = DEFAULT.samples,
+        seed: int = DEFAULT.seed,
+        first_line: int = 1,
+    ) -> list[list[str]]:
+        """`samples` translations of each line. The draws depend on the seed and on the line's number."""
+        sampling = validated(Sampling, {"hbar": hbar, "samples": samples, "seed": seed})
+        return [[self.text(one) for one in group] for group in self.sample_lines(lines, sampling, first_line)]
+
+    def text(self, hypothesis: Hypothesis) -> str:
+        return self.model.target.decode(hypothesis.ids)
+
+    def search_lines(self, lines: Iterable[str], search: Search, keep: int = 1) -> list[list[Hypothesis]]:
+        if search.beam == 1:  # greedy, which is what users mean by a beam of one
+            return self.sample_lines(lines, Sampling(hbar=math.inf, samples=1))
+
+        def run(sentences: Ragged, _: Ints) -> list[list[Hypothesis]]:
+            network, alpha = self.model.network, search.length_penalty
+            return decode(network, sentences, search.beam, lambda stepper, _: beam_search(stepper, alpha, keep))
+
+        return self._by_parts(lines, run, keep, DEFAULT.block, 1)
+
+    def sample_lines(self, lines: Iterable[str], sampling: Sampling, first_line: int = 1) -> list[list[Hypothesis]]:
+        run = partial(self.sample_ids, sampling=sampling)
+        return self._by_parts(lines, run, sampling.samples, sampling.block, first_line)
+
+    def sample_ids(self, sentences: Ragged, lines: Ints, sampling: Sampling) -> list[list[Hypothesis]]:
+        def run(stepper: Stepper, batch: Ints) -> list[list[Hypothesis]]:
+            noise = uniforms(sampling.seed, lines[batch], sampling.samples, stepper.max_steps)
+            return sample(stepper, torch.from_numpy(noise).to(stepper.sentences.device), sampling.hbar, self._chooser)
+
+        return decode(self.model.network, sentences, sampling.samples, run)
+
+    def _by_parts(
+        self,
+        lines: Iterable[str],
+        run: Callable[[Ragged, Ints], list[list[Hypothesis]]],
+        group: int,
+        block_size: int,
+        first_line: int,
+    ) -> list[list[Hypothesis]]:
+        """An overlong line is decoded in parts, which are joined again. An empty line has no parts."""
+        if isinstance(lines, str):
+            raise TypeError("expected a list of lines, not one string")
+        codec, results = self.model.source, []
+        for block in blocks(enumerate(lines, first_line), block_size):
+            parts = {number: codec.cut(codec.encode(line), self.model.max_length) for number, line in block}
+            numbers = np.array([number + i * PART for number in parts for i in range(len(parts[number]))], int)
+            decoded = iter(run(Ragged.of([part for line in parts.values() for part in line]), numbers))
+            for line in parts.values():
+                groups = list(islice(decoded, len(line)))
+                results.append(groups[0] if len(groups) == 1 else [_join(g[i] for g in groups) for i in range(group)])
+        return results
+
+
+def _join(parts: Iterable[Hypothesis]) -> Hypothesis:
+    ids: list[int] = []
+    log_probability, steps, drawn = 0.0, 0, 0
+    for part in parts:
+        ids += part.ids
+        log_probability, steps, drawn = log_probability + part.log_probability, steps + part.steps, drawn + part.drawn
+    return Hypothesis(ids, log_probability, steps, drawn)

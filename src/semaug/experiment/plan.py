@@ -1,0 +1,176 @@
+"""From a config to the artefacts that it needs, and the view that shows them."""
+
+import math
+from itertools import product
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+
+from semaug.errors import SemaugError
+from semaug.experiment import jobs
+from semaug.experiment.config import Config, System
+from semaug.experiment.datasets import Dataset
+from semaug.experiment.settings import Objective, Sampling, Shape
+from semaug.experiment.store import RESULTS
+from semaug.text.corpus import Corpus
+
+J = TypeVar("J", bound=jobs.Job)
+
+PAIRS_A_SHARD = 1_000_000
+REVERSE_SEED = 1
+
+
+class Plan:
+    """`jobs` by artefact; the artefacts of each of the `targets`; and the `view`, from shown to stored paths."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.folder = RESULTS / config.name
+        self.jobs: dict[Path, jobs.Job] = {}
+        self.view: dict[str, Path] = {}
+        self._pair = f"{config.source}-{config.target}"
+        self._shape = Shape(**config.model.model_dump(exclude={"preset"}))
+
+        data = config.data
+        self._train = [self._scan("train", path) for path in data.train]
+        valid = [self._scan("valid", path) for path in data.valid]
+        held_out = {name: self._scan(f"test.{name}", path) for name, path in data.test.items()}
+        extra = {name: self._scan(f"extra_test.{name}", path) for name, path in data.extra_test.items()}
+        self._tests = held_out | extra
+        self._prepared = self._add(
+            jobs.Prepare,
+            self._pair,
+            source=config.source,
+            target=config.target,
+            train=self._train,
+            valid=valid,
+            test=sorted(held_out.values(), key=lambda dataset: dataset.digest),
+            clean=config.clean,
+            subwords=config.subwords,
+        )
+        self._reverse = self._from_scratch(jobs.Reverse, f"{config.target}-{config.source}", REVERSE_SEED)
+        self.view["models/reverse"] = self._reverse / "model"
+
+        settings = list(product(config.hbar, config.samples))
+        measured = [self._measure("controllable", hbar, samples) for hbar, samples in settings]
+        measured += [self._measure("beam", math.inf, samples) for samples in config.samples]
+        sweep = self._add(jobs.Sweep, self._pair, name=config.name, measured=measured)
+        synthetic = {setting: self._synthesize(*setting) for setting in settings}
+        starts = {
+            seed: self._from_scratch(jobs.Start, f"{self._pair}-seed{seed}", seed)
+            for seed in (config.seeds if config.systems else [])
+        }
+        runs = [
+            self._run(system, setting, seed, starts[seed], synthetic[setting] if setting else None)
+            for system in config.systems
+            for setting in ([None] if system.base == "baseline" else settings)
+            for seed in config.seeds
+        ]
+        report = self._add(
+            jobs.Report,
+            self._pair,
+            name=config.name,
+            settings=self._describe(),
+            prepared=self._prepared,
+            reverse=self._reverse,
+            starts=list(starts.values()),
+            measured=measured,
+            synthetic=list(synthetic.values()),
+            runs=runs,
+        )
+        self.view |= {name: sweep / name for name in ("synthesis.tsv", "synthesis.html")}
+        self.view |= {name: report / name for name in ("scores.tsv", "report.html")}
+        self.targets = {
+            "prepare": [self._prepared],
+            "reverse": [self._reverse],
+            "sweep": [sweep],
+            "synthesize": [sweep, *synthetic.values()],
+            "train": [run.model for run in runs],
+            "evaluate": [report],  # which holds scores.tsv
+            "report": [sweep, report],
+        }
+
+    def _scan(self, key: str, path: str) -> Dataset:
+        try:
+            return Dataset.scan(Corpus(path, self.config.source, self.config.target))
+        except SemaugError as error:
+            raise SemaugError(f"data.{key}: {error}") from None
+
+    def _add(self, kind: type[J], label: str, **fields: Any) -> Path:
+        if issubclass(kind, jobs.Computation):
+            config = self.config
+            fields |= {"prepared": self._prepared, "precision": config.precision}
+            fields |= {"device": config.device, "engine": config.engine}
+        job = kind(label=label, **fields)
+        self.jobs[job.path] = job
+        return job.path
+
+    def _from_scratch(self, kind: type[jobs.Start], label: str, seed: int) -> Path:
+        return self._add(kind, label, shape=self._shape, schedule=self.config.train, seed=seed)
+
+    def _sampling(self, hbar: float, samples: int) -> Sampling:
+        return Sampling(hbar=hbar, samples=samples, **self.config.synthesis.model_dump(exclude={"shards"}))
+
+    def _measure(self, method: str, hbar: float, samples: int) -> Path:
+        label = f"beam{samples}" if method == "beam" else f"hbar{hbar:g}-samples{samples}"
+        sampling = self._sampling(hbar, samples)
+        return self._add(jobs.Measure, label, reverse=self._reverse, sampling=sampling, method=method)
+
+    def _synthesize(self, hbar: float, samples: int) -> Path:
+        label = f"hbar{hbar:g}-samples{samples}"
+        fields = {"reverse": self._reverse, "sampling": self._sampling(hbar, samples)}
+        count = self.config.synthesis.shards or math.ceil(sum(d.size for d in self._train) / PAIRS_A_SHARD)
+        shards = [
+            self._add(jobs.Shard, f"{label}-{i + 1}of{count}", index=i, count=count, **fields) for i in range(count)
+        ]
+        merged = self._add(jobs.Merge, label, shards=shards, **fields)
+        self.view[f"synthetic{self._suffix(hbar, samples)}"] = merged / "corpus"
+        return merged
+
+    def _run(
+        self,
+        system: System,
+        setting: tuple[float, int] | None,
+        seed: int,
+        start: Path,
+        synthetic: Path | None,
+    ) -> jobs.Run:
+        hbar, samples = setting or (None, None)
+        label = system.base + ("" if hbar is None else f"-hbar{hbar:g}-samples{samples}") + f"-seed{seed}"
+        objective = Objective(**system.model_dump(exclude={"name"}))
+        schedule = self.config.finetune
+        model = self._add(
+            jobs.Finetune, label, start=start, synthetic=synthetic, objective=objective, schedule=schedule, seed=seed
+        )
+        evaluated = {
+            name: self._add(jobs.Evaluate, label, model=model, test=test, search=self.config.decode)
+            for name, test in self._tests.items()
+        }
+        title = system.name + self._suffix(hbar, samples, seed)
+        if f"models/{title}" in self.view:
+            raise SemaugError(f"config: systems: two models would both be called '{title}'. Rename one.")
+        self.view[f"models/{title}"] = model / "model"
+        for name, artefact in evaluated.items():
+            self.view[f"translations/{title}/{name}.txt"] = artefact / "translation.txt"
+        return jobs.Run(
+            system=system.name, title=title, hbar=hbar, samples=samples, seed=seed, model=model, evaluated=evaluated
+        )
+
+    def _suffix(self, hbar: float | None, samples: int | None, seed: int | None = None) -> str:
+        """Names each setting that is not the first of its list."""
+        config = self.config
+        parts = [
+            ("hbar", hbar, config.hbar[0]),
+            ("samples", samples, config.samples[0]),
+            ("seed", seed, config.seeds[0]),
+        ]
+        return "".join(f"-{key}{value:.12g}" for key, value, first in parts if value not in (None, first))
+
+    def _describe(self) -> str:
+        """The settings that decide the results, defaults included."""
+        settings = self.config.model_dump(
+            exclude={"data": True, "device": True, "engine": True, "synthesis": {"shards"}}
+        )
+        settings["systems"] = [system.model_dump(exclude_defaults=True) for system in self.config.systems]
+        return yaml.safe_dump(settings, sort_keys=False, default_flow_style=None, allow_unicode=True, width=100)

@@ -1,0 +1,81 @@
+"""Model sizes, each with the subwords and training that suit it, and the defaults that follow."""
+
+from typing import Any, NamedTuple
+
+from semaug.experiment.settings import Search
+from semaug.text.languages import is_chinese
+
+
+class Preset(NamedTuple):
+    layers: int
+    width: int
+    feed_forward: int
+    heads: int
+    dropout: float
+    merges: int
+    updates: int
+    batch_tokens: int
+    lr: float
+    warmup: int
+
+
+PRESETS = {
+    "demo": Preset(2, 128, 256, 4, 0.1, 2_000, 1_500, 1_536, 0.005, 300),
+    "tiny": Preset(4, 128, 256, 4, 0.3, 10_000, 8_000, 8_192, 0.005, 2_000),
+    "small": Preset(6, 512, 1024, 4, 0.3, 10_000, 50_000, 4_096, 0.0007, 4_000),
+    # The paper's rate, width^-0.5 * min(t^-0.5, t * 8000^-1.5), peaks at (width * 8000)^-0.5.
+    "base": Preset(6, 512, 2048, 8, 0.1, 32_000, 100_000, 16_384, (512 * 8_000) ** -0.5, 8_000),
+    "big": Preset(6, 1024, 4096, 16, 0.3, 32_000, 300_000, 16_384, (1024 * 8_000) ** -0.5, 8_000),
+}
+
+
+def with_defaults(config: dict[str, Any]) -> dict[str, Any]:
+    """Fill in what depends on the preset, the languages or the length of training.
+
+    The values are not validated yet, so one of the wrong type is passed on for validation to name.
+    """
+    filled = dict(config)
+
+    def fill(key: str, **defaults: object) -> dict[str, Any]:
+        given = filled.get(key) or {}
+        if not isinstance(given, dict):
+            return defaults
+        filled[key] = section = defaults | given
+        return section
+
+    def updates(key: str, default: int) -> int:
+        try:
+            return max(1, int(float(fill(key, updates=default)["updates"])))
+        except (TypeError, ValueError, OverflowError):
+            return default
+
+    def interval(total: int) -> int:
+        return max(1, min(total // 20, 2_000))
+
+    source, target = str(config.get("source")), str(config.get("target"))
+    preset = PRESETS.get(str(fill("model", preset="base")["preset"]), PRESETS["base"])
+    filled.setdefault("name", f"{source}-{target}")
+    fill(
+        "model",
+        encoder_layers=preset.layers,
+        decoder_layers=preset.layers,
+        width=preset.width,
+        feed_forward=preset.feed_forward,
+        heads=preset.heads,
+        dropout=preset.dropout,
+    )
+    sharing = "joint" if is_chinese(source) == is_chinese(target) else "separate"
+    fill("subwords", merges=preset.merges, vocabulary=fill("subwords", codes=sharing)["codes"])
+    first = updates("train", preset.updates)
+    train = fill(
+        "train",
+        batch_tokens=preset.batch_tokens,
+        lr=preset.lr,
+        warmup=max(1, min(preset.warmup, first // 4)),
+        validate_every=interval(first),
+    )
+    further = updates("finetune", max(1, first // 2))
+    inherited = {key: value for key, value in train.items() if key != "patience"}
+    fill("finetune", **inherited | {"validate_every": interval(further), "patience": None})
+    fill("decode", **Search.defaults(source))
+    return filled

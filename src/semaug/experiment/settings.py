@@ -1,0 +1,135 @@
+"""The groups of settings that stages take, each field with its range."""
+
+import difflib
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from semaug.errors import SemaugError
+from semaug.text.languages import is_chinese
+
+Device = Literal["auto", "cpu", "cuda"]
+Precision = Literal["auto", "float32", "bfloat16"]
+Count = Annotated[int, Field(ge=1)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Hbar = Annotated[float, Field(ge=0)]
+Samples = Annotated[int, Field(ge=1, le=256)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class Section(BaseModel):
+    """Coerces what YAML and `--config` deliver, and refuses keys that it does not know."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, ser_json_inf_nan="strings")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, given: Any) -> Any:
+        for key, value in given.items() if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                [nearest] = difflib.get_close_matches(str(key), cls.model_fields, n=1, cutoff=0)
+                raise ValueError(f"unknown key '{key}'. The nearest known key is '{nearest}'.")
+            if isinstance(value, bool) and cls.model_fields[key].annotation is not bool:
+                raise ValueError(
+                    f"'{key}' was read as {str(value).lower()}, which it cannot be. "
+                    'If you meant a word such as "no", put it in quotes.'
+                )
+        return given
+
+
+S = TypeVar("S", bound=Section)
+
+
+def validated(section: type[S], values: object, where: str = "") -> S:
+    """Build `section`, or fail with one message that names the first bad key."""
+    try:
+        return section.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+    key = ".".join(part for part in fault["loc"] if isinstance(part, str) and part != "[key]")
+    if fault["type"] == "value_error":
+        problem = str(fault["ctx"]["error"])
+    elif fault["type"] == "missing":
+        problem = "this key is required"
+    elif fault["type"] in ("model_type", "dict_type"):
+        problem = f"expected keys and values, not {fault['input']!r}"
+    else:
+        problem = f"{fault['msg'][0].lower()}{fault['msg'][1:]}, not {fault['input']!r}"
+    raise SemaugError(": ".join(filter(None, [where, key, problem])))
+
+
+class Cleaning(Section):
+    max_length: int = Field(default=250, ge=1, le=1023)  # subwords on either side
+    max_ratio: float = Field(default=2.5, ge=1)  # of the two sides' lengths in words
+
+
+class Segmentation(Section):
+    merges: int = Field(ge=0)
+    codes: Literal["joint", "separate"]
+    vocabulary: Literal["joint", "separate"]
+
+
+class Shape(Section):
+    encoder_layers: Count
+    decoder_layers: Count
+    width: int = Field(ge=2, multiple_of=2)
+    feed_forward: Count
+    heads: Count
+    dropout: Share
+
+    @model_validator(mode="after")
+    def _check_heads(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+        return self
+
+
+class Schedule(Section):
+    """One run of training."""
+
+    updates: Count
+    batch_tokens: Count  # room on each side of an update
+    lr: float = Field(gt=0, allow_inf_nan=False)  # at the end of the warm-up
+    warmup: Count  # updates
+    label_smoothing: Share = 0.1
+    clip_norm: float = Field(default=1.0, gt=0)
+    validate_every: Count  # updates
+    patience: Count | None = 10  # validations without a better BLEU
+    average: Count = 5  # the last validations, whose weights are averaged
+
+
+class Objective(Section):
+    """What a system trains on, and the weights of Eq. 2."""
+
+    base: Literal["baseline", "syn", "scn"]
+    lambda1: Weight = 0.5
+    lambda2: Weight = 0.5
+    gamma: Weight = 1.0  # its final value
+    anneal: Count | None = None  # updates until then; by default a quarter of them, 10,000 at most
+
+
+class Sampling(Section):
+    hbar: Hbar = 2.5
+    samples: Samples = 3
+    seed: Seed = 1
+    block: Count = 16_384  # lines that are sorted and batched together
+
+
+class Search(Section):
+    beam: int = Field(ge=1, le=256)
+    length_penalty: Weight
+
+    @staticmethod
+    def defaults(source: str) -> dict[str, float]:
+        """The paper's settings for this source language."""
+        return {"beam": 5, "length_penalty": 1.0} if is_chinese(source) else {"beam": 4, "length_penalty": 0.6}
+
+
+class Engine(Section):
+    """How the work is divided and sped up. None of it is in any key."""
+
+    micro_tokens: Count = 8192  # of a batch, in one forward pass
+    compile: bool = False
+    cuda_graphs: bool = False
+    checkpoint_minutes: Weight = 10.0

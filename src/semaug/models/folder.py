@@ -1,0 +1,56 @@
+"""A model folder: weights as safetensors, JSON with a format version, and both languages' subwords."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+
+from semaug.errors import SemaugError
+from semaug.files import read_json, write_json
+from semaug.models.transformer import Architecture, Transformer
+from semaug.text.codec import Codec
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Model:
+    network: Transformer
+    source: Codec
+    target: Codec
+    max_length: int  # source ids that it reads at once; a longer line is translated in parts
+
+    def save(self, folder: Path) -> None:
+        description = {
+            "format": FORMAT,
+            "source": self.source.language,
+            "target": self.target.language,
+            "max_length": self.max_length,
+            "architecture": self.network.architecture.model_dump(),
+        }
+        write_json(folder / "model.json", description)
+        # Not save_file, whose file only its owner can read.
+        (folder / "weights.safetensors").write_bytes(save(self.network.state_dict()))
+        self.source.save(folder)
+        self.target.save(folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        if not (folder / "model.json").is_file():
+            raise SemaugError(f"{folder} is not a model folder: it has no model.json")
+        try:
+            description = read_json(folder / "model.json")
+            if description["format"] != FORMAT:
+                raise SemaugError(f"{folder} has model format {description['format']}, not {FORMAT}. Upgrade semaug.")
+            with torch.device("meta"):
+                network = Transformer(Architecture(**description["architecture"]))
+            network.load_state_dict(load_file(folder / "weights.safetensors"), assign=True)
+            source, target = (Codec.load(folder, description[side]) for side in ("source", "target"))
+            if (len(source), len(target)) != (network.architecture.source_types, network.architecture.target_types):
+                raise ValueError("its vocabularies do not belong to its weights")
+            return cls(network, source, target, description["max_length"])
+        except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+            raise SemaugError(f"the model folder {folder} is damaged: {error}") from None

@@ -1,0 +1,40 @@
+"""One side of a packed batch, and the attention masks that keep its sentences apart."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Rows(NamedTuple):
+    tokens: Tensor  # [rows, width]
+    segments: Tensor  # a sentence's number within its row, from 1; 0 is padding
+    positions: Tensor  # within the sentence, from 0
+
+    @staticmethod
+    def of(planes: Tensor) -> "Rows":
+        """From [rows, 3, width]."""
+        return Rows(*planes.long().unbind(1))
+
+
+def additive(allowed: Tensor, like: Tensor) -> Tensor:
+    """A mask as attention takes it, made once for all layers."""
+    return torch.zeros_like(allowed, dtype=compute_dtype(like)).masked_fill_(~allowed, -math.inf)
+
+
+def compute_dtype(x: Tensor) -> torch.dtype:
+    """The type in which products with `x` are computed."""
+    kind = x.device.type
+    return torch.get_autocast_dtype(kind) if kind != "meta" and torch.is_autocast_enabled(kind) else x.dtype
+
+
+def same_sentence(queries: Tensor, keys: Tensor) -> Tensor:
+    """[rows, 1, queries, keys] from segments. Padding may look anywhere, so no softmax is over nothing."""
+    queries = queries[:, None, :, None]
+    return (queries == keys[:, None, None, :]) | (queries == 0)
+
+
+def earlier_in_sentence(segments: Tensor) -> Tensor:
+    columns = torch.arange(segments.shape[1], device=segments.device)
+    return same_sentence(segments, segments) & (columns[:, None] >= columns)

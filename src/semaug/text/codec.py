@@ -1,0 +1,89 @@
+"""One language's way from text to ids and back: tokeniser, subwords and vocabulary."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
+from itertools import chain
+from pathlib import Path
+from typing import Self
+
+from semaug.files import read_json, write_json
+from semaug.text.lines import normalise
+from semaug.text.subwords import Subwords
+from semaug.text.tokenizers import JOIN, MARKS, tokenizer
+
+PAD, BOS, EOS, UNK = range(4)
+SPECIALS = 4  # these ids have no text, so no text can become one
+
+
+def count_pieces(words: Mapping[str, int], codes: str) -> Counter[str]:
+    subwords = Subwords(codes)
+    pieces: Counter[str] = Counter()
+    for word, count in words.items():
+        for piece in subwords.split(word):
+            pieces[piece] += count
+    return pieces
+
+
+def vocabulary(pieces: Counter[str]) -> list[str]:
+    """Every piece, the commonest first. None is left out, so training text is encoded without loss."""
+    return sorted(pieces, key=lambda piece: (-pieces[piece], piece))
+
+
+class Codec:
+    def __init__(self, language: str, codes: str, pieces: Sequence[str]) -> None:
+        self.language = language
+        self.codes = codes
+        self.pieces = [""] * SPECIALS + list(pieces)
+        self._ids = {piece: i for i, piece in enumerate(pieces, SPECIALS)}
+        self._word_ids = lru_cache(1 << 19)(self._encode_word)
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    def encode(self, line: str) -> list[int]:
+        return self.encode_words(tokenizer(self.language).split(normalise(line)))
+
+    def encode_words(self, words: Iterable[str]) -> list[int]:
+        return list(chain.from_iterable(map(self._word_ids, words)))
+
+    def decode(self, ids: Iterable[int]) -> str:
+        return tokenizer(self.language).join([self.pieces[i] for i in ids if i >= SPECIALS])
+
+    def cut(self, ids: list[int], limit: int) -> list[list[int]]:
+        """Divide a line into parts of at most `limit` ids: between sentences if possible, else words."""
+
+        def fitness(end: int) -> tuple[bool, bool, int]:
+            piece = self.pieces[ids[end - 1]]
+            return piece.endswith(tuple(".!?。！？")), not piece.endswith(JOIN), end
+
+        parts, start = [], 0
+        while len(ids) - start > limit:
+            end = max(range(start + 1, start + limit + 1), key=fitness)
+            parts.append(ids[start:end])
+            start = end
+        return [*parts, ids[start:]] if ids else []
+
+    def _encode_word(self, word: str) -> list[int]:
+        return [
+            self._ids.get(piece) or self._by_letters.get(piece.strip(MARKS), UNK)
+            for piece in self._subwords.split(word)
+        ]
+
+    @cached_property
+    def _subwords(self) -> Subwords:
+        return Subwords(self.codes, self._ids)
+
+    @cached_property
+    def _by_letters(self) -> dict[str, int]:
+        """A piece that was only ever seen with other spacing is read as its commonest form."""
+        return {piece.strip(MARKS): i for piece, i in reversed(self._ids.items())}
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / f"vocabulary.{self.language}.json", self.pieces[SPECIALS:])
+        (folder / f"codes.{self.language}.txt").write_bytes(self.codes.encode())
+
+    @classmethod
+    def load(cls, folder: Path, language: str) -> Self:
+        codes = (folder / f"codes.{language}.txt").read_bytes().decode()
+        return cls(language, codes, read_json(folder / f"vocabulary.{language}.json"))

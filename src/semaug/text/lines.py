@@ -1,0 +1,66 @@
+"""Lines of UTF-8 text. Only LF ends a line."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from itertools import count, islice
+from pathlib import Path
+from typing import IO, TypeVar
+
+from xopen import xopen
+
+from semaug.errors import SemaugError
+
+T = TypeVar("T")
+
+MAX_LINE_BYTES = 1_000_000
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\ufeff]")
+
+
+def decode_lines(stream: IO[bytes], name: str) -> Iterator[str]:
+    """Yield each line as it was written, less its line ending and any byte order mark."""
+    for number in count(1):
+        try:
+            raw = stream.readline(MAX_LINE_BYTES + 1)
+        except Exception as error:  # each decompressor raises its own kinds
+            raise SemaugError(f"{name}, line {number}: the file is damaged ({error})") from None
+        if not raw:
+            return
+        if len(raw) > MAX_LINE_BYTES:
+            raise SemaugError(
+                f"{name}, line {number}: longer than {MAX_LINE_BYTES:,} bytes. "
+                "Put one sentence on a line, ended by LF or CRLF."
+            )
+        try:
+            yield raw.decode().rstrip("\r\n").removeprefix("\ufeff")
+        except UnicodeDecodeError as error:
+            raise SemaugError(
+                f"{name}, line {number}: byte 0x{raw[error.start]:02x} is not UTF-8. Save the file as UTF-8."
+            ) from None
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """Stream the lines of a file, which may be compressed."""
+    try:
+        stream = xopen(path, "rb", threads=0)
+    except OSError as error:
+        raise SemaugError(f"{path}: {error.strerror or error}") from None
+    with stream:
+        yield from decode_lines(stream, str(path))
+
+
+def mismatch(one: Path, lines: int, other: Path, other_lines: int) -> SemaugError:
+    return SemaugError(f"{one} has {lines:,} lines but {other} has {other_lines:,}. They must match line for line.")
+
+
+def normalise(line: str) -> str:
+    """The form in which models see text: NFC, single spaces, no control characters."""
+    if not line.isprintable():
+        line = _INVISIBLE.sub("", line)
+    return " ".join(unicodedata.normalize("NFC", line).split())
+
+
+def blocks(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while block := list(islice(iterator, size)):
+        yield block

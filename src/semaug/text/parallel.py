@@ -1,0 +1,31 @@
+"""Mapping a function over a stream on several cores."""
+
+import multiprocessing
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+WORTH_A_POOL = 8  # items; a shorter stream is done before workers would have started
+
+
+def parallel_map(function: Callable[[A], B], items: Iterable[A], workers: int) -> Iterator[B]:
+    """Like `map`, in order, reading only a little ahead."""
+    rest = iter(items)
+    head = list(islice(rest, WORTH_A_POOL))
+    if workers == 1 or len(head) < WORTH_A_POOL:
+        yield from map(function, chain(head, rest))
+        return
+    # Spawned, since a forked worker would inherit the job's lock and could outlive it.
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        running: deque[Future[B]] = deque()
+        for item in chain(head, rest):
+            running.append(pool.submit(function, item))
+            if len(running) > 2 * workers:
+                yield running.popleft().result()
+        for future in running:
+            yield future.result()

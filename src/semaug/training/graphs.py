@@ -1,0 +1,33 @@
+"""Replaying a function as a CUDA graph."""
+
+from collections.abc import Callable
+
+import torch
+
+EAGER_CALLS = 3  # in which kernels are compiled and tuned, and the optimiser makes its state
+
+
+class Graphed:
+    """Calls `function`, which must read and write only tensors that stay in place.
+
+    The first calls do their work eagerly. The next is recorded, and from then on the record is replayed.
+    """
+
+    def __init__(self, function: Callable[[], None]) -> None:
+        self._function = function
+        self._calls = 0
+        self._stream = torch.cuda.Stream()
+        self._graph = torch.cuda.CUDAGraph()
+
+    def __call__(self) -> None:
+        self._calls += 1
+        if self._calls <= EAGER_CALLS:
+            self._stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(self._stream):
+                self._function()
+            torch.cuda.current_stream().wait_stream(self._stream)
+            return
+        if self._calls == EAGER_CALLS + 1:
+            with torch.cuda.graph(self._graph, stream=self._stream):
+                self._function()
+        self._graph.replay()

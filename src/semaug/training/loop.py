@@ -1,0 +1,154 @@
+"""The training loop that every model and system goes through."""
+
+import logging
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from semaug.data.batches import Batches
+from semaug.errors import SemaugError
+from semaug.experiment.settings import Engine, Schedule
+from semaug.models.transformer import Transformer
+from semaug.training.checkpoints import Checkpoints, Progress
+from semaug.training.monitor import Monitor
+from semaug.training.objectives import Loss
+from semaug.training.step import Step
+
+log = logging.getLogger(__name__)
+
+MAX_RAMP = 200  # updates
+
+
+def learning_rate(schedule: Schedule, update: int, earlier: int = 0) -> float:
+    """The rate of the `update`th update, from 1: a linear warm-up, then the inverse square root.
+
+    Fine-tuning continues the schedule of the `earlier` updates. Its Adam starts without moments, which makes
+    the first steps large, so the rate ramps up to the schedule over a tenth of the run.
+    """
+    t = earlier + update
+    ramp = min(1.0, update / min(MAX_RAMP, schedule.updates / 10)) if earlier else 1.0
+    return schedule.lr * min(t / schedule.warmup, math.sqrt(schedule.warmup / t)) * ramp
+
+
+@dataclass
+class Trainer:
+    title: str
+    network: Transformer
+    loss: Loss
+    batches: Batches
+    schedule: Schedule
+    validate: Callable[[], float]  # the BLEU of the network as it is now
+    checkpoints: Checkpoints
+    tensorboard: Path
+    dtype: torch.dtype
+    engine: Engine
+    earlier_updates: int = 0
+
+    def run(self) -> dict[str, Any]:
+        """Train, from the checkpoint if there is one. Leave the final weights in the network, and say how it went."""
+        batches = self.batches
+        shape = (batches.rows, batches.sides, 3, batches.width)
+        step = Step(self.network.train(), self.loss, shape, self.schedule.clip_norm, self.dtype, self.engine)
+        progress = self.checkpoints.resume(step.state())
+        earlier_seconds = progress.seconds
+        if progress.update:
+            log.info(f"{self.title}: resuming after update {progress.update:,}")
+        with Monitor(self.title, progress.update, self.schedule.updates, self.tensorboard) as monitor:
+            self._train(step, progress, monitor)
+        kept, bleu = self._settle(progress)
+        log.info(f"{self.title}: finished with validation BLEU {bleu:.1f}")
+        return {
+            "updates": progress.update,
+            "stopped_early": progress.update < self.schedule.updates,
+            "kept": kept,
+            "bleu": bleu,
+            "skipped": step.skipped,
+            "parameters": sum(parameter.numel() for parameter in self.network.parameters()),
+            "history": progress.history,
+            "earlier_seconds": earlier_seconds,
+        }
+
+    def _train(self, step: Step, progress: Progress, monitor: Monitor) -> None:
+        schedule, stream = self.schedule, self.batches.stream(progress.position)
+        began = time.monotonic() - progress.seconds
+        saved = time.monotonic()
+        with _stop_requests() as stop:
+            while progress.update < schedule.updates and progress.stalls < (schedule.patience or math.inf):
+                batch, progress.position = next(stream)
+                _seed(step.network.target_embedding.device, *self.batches.seed, progress.update)
+                rate = learning_rate(schedule, progress.update + 1, self.earlier_updates)
+                gamma = self.loss.gamma(progress.update)
+                step(batch, rate, gamma)
+                progress.update += 1
+                monitor.advance()
+                validating = progress.update % schedule.validate_every == 0 or progress.update == schedule.updates
+                if validating:
+                    monitor.validated(self._record(step, progress, began, {"lr": rate, "gamma": gamma}))
+                if validating or stop.is_set() or time.monotonic() - saved > 60 * self.engine.checkpoint_minutes:
+                    progress.seconds = time.monotonic() - began
+                    best = [int(progress.best["update"])] if progress.history else []
+                    self.checkpoints.save(step.state(), progress, progress.last_updates(schedule.average) + best)
+                    saved = time.monotonic()
+                    if stop.is_set():
+                        raise SemaugError(
+                            f"{self.title} was stopped after update {progress.update:,}. Run again to resume."
+                        )
+
+    def _record(self, step: Step, progress: Progress, began: float, extras: dict[str, float]) -> dict[str, float]:
+        """Validate, and add the result to the history."""
+        self._check_gradients(step, progress)
+        since = progress.history[-1]["seconds"] if progress.history else 0
+        statistics = step.take_statistics()
+        speed = statistics.pop("tokens") / (time.monotonic() - began - since)
+        entry = {"update": progress.update, "bleu": self.validate(), "skipped": step.skipped, **statistics, **extras}
+        self.checkpoints.snapshot(progress.update, self.network.state_dict())
+        entry |= {"tokens_per_second": speed, "seconds": time.monotonic() - began}
+        progress.history.append(entry)
+        return entry
+
+    def _check_gradients(self, step: Step, progress: Progress) -> None:
+        """Fail if most updates were skipped since a validation that lies at least ten updates back."""
+        earlier = [entry for entry in progress.history if entry["update"] <= progress.update - 10]
+        last = earlier[-1] if earlier else {"update": 0, "skipped": 0}
+        failed, tried = step.skipped - last["skipped"], progress.update - last["update"]
+        if failed > max(1, tried / 2):
+            raise SemaugError(
+                f"{self.title} has diverged: the gradients of {failed:.0f} of the last {tried:.0f} updates "
+                "were not finite. Lower lr or lengthen warmup. The last good checkpoint is kept."
+            )
+
+    def _settle(self, progress: Progress) -> tuple[list[int], float]:
+        """Load the average of the last snapshots or, if training may stop early and it is better, the best one."""
+        kept = progress.last_updates(self.schedule.average)
+        self.network.load_state_dict(self.checkpoints.average(kept))
+        bleu = self.validate()
+        if self.schedule.patience and progress.best["bleu"] > bleu:
+            kept, bleu = [int(progress.best["update"])], progress.best["bleu"]
+            self.network.load_state_dict(self.checkpoints.average(kept))
+        return kept, bleu
+
+
+def _seed(device: torch.device, *parts: int) -> None:
+    generator = torch.cuda.default_generators[device.index] if device.type == "cuda" else torch.default_generator
+    generator.manual_seed(int(np.random.SeedSequence(parts).generate_state(1)[0]))
+
+
+@contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """Turn SIGTERM and Ctrl-C into a flag, so that training stops between updates and saves first."""
+    stop = threading.Event()
+    earlier = {number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGTERM, signal.SIGINT)}
+    try:
+        yield stop
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
