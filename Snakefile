@@ -15,13 +15,13 @@ ALL_CORES = 1024  # Snakemake lowers it to --cores
 
 # Targets have an action and no output. So one job runs even when all is stored, and the handlers below
 # bring results/<name>/ in line with the config.
-for target, stage in {"all": "report", **{stage: stage for stage in WORKERS}}.items():
+for target in ["all", *WORKERS]:
 
     rule:
         name:
             target
         input:
-            experiment.target(stage),
+            experiment.target(target),
         log:
             f"results/store/logs/{target}.log",
         localrule: True

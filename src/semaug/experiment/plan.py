@@ -89,6 +89,7 @@ class Plan:
             "train": [run.model for run in runs],
             "evaluate": [report],  # which holds scores.tsv
             "report": [sweep, report],
+            "all": [sweep, report],
         }
 
     def _scan(self, key: str, path: str) -> Dataset:

@@ -18,7 +18,7 @@ from semaug.experiment.view import show
 
 CONFIG = Path("config.yaml")
 
-# The rules that do the work of each target, for --forcerun.
+# The rules that do the work of each target.
 WORKERS = {
     "prepare": ["prepare_corpus"],
     "reverse": ["train_reverse"],
@@ -36,6 +36,7 @@ class Experiment:
     def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
         # So that rules find this installation's `semaug` command even if its environment is not activated.
         os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+        self._workflow = workflow
         self._plan: Plan | None = None
         if workflow.remote_exec:
             return
@@ -43,9 +44,6 @@ class Experiment:
             self._plan = Plan(parse_config(_gather(workflow, config)))
         except SemaugError as error:
             raise SystemExit(f"semaug: {error}") from None
-        if settings := workflow.dag_settings:
-            forced = {rule for target in settings.forcerun for rule in WORKERS.get(target, [])}
-            settings.forcerun = {*settings.forcerun, *forced}
 
     @staticmethod
     def output(stage: str) -> str:
@@ -63,8 +61,16 @@ class Experiment:
 
         return lookup
 
-    def target(self, name: str) -> list[str]:
-        return list(map(str, self._plan.targets[name])) if self._plan else []
+    def target(self, name: str) -> Callable[[Any], list[str]]:
+        """The inputs of a target. Forcing it forces the rules that do its work."""
+
+        def lookup(_: Any) -> list[str]:
+            forced = self._workflow.dag.forcerules
+            if any(rule.name == name for rule in forced):
+                forced.update(map(self._workflow.get_rule, WORKERS.get(name, [])))
+            return list(map(str, self._plan.targets[name])) if self._plan else []
+
+        return lookup
 
     def start(self) -> None:
         """Save what each job is to do, and take from the view whatever another config left there."""

@@ -20,7 +20,7 @@ class Dropout(nn.Module):
         # A CPU draws random numbers one at a time, so cut each 64-bit draw into four.
         draws = torch.empty((x.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
         keep = draws.view(torch.int16)[: x.numel()].view(x.shape) >= int((self.rate - 0.5) * 2**16)
-        return x.mul(keep.view(torch.uint8).to(x.dtype)).div_(1 - self.rate)
+        return torch.mul(x, keep.view(torch.uint8).to(x.dtype)).div_(1 - self.rate)
 
 
 def split_heads(x: Tensor, parts: int, heads: int) -> Tensor:

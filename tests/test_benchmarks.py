@@ -1,0 +1,32 @@
+"""The benchmarks' table, which is imported by path since the package is not installed."""
+
+from pathlib import Path
+from runpy import run_path
+
+table = run_path(str(Path(__file__).parents[1] / "benchmarks" / "table.py"))
+Result, Target, markdown = table["Result"], table["Target"], table["markdown"]
+
+
+def test_a_target_bounds_the_ratio_where_there_is_a_peer() -> None:
+    assert Result("train", 300, other=200, target=Target(least=1.5)).verdict == "met"
+    assert Result("train", 300, other=201, target=Target(least=1.5)).verdict == "missed"
+
+
+def test_a_target_bounds_the_value_where_there_is_no_peer() -> None:
+    assert Result("help", 0.2, target=Target(most=0.3)).verdict == "met"
+    assert Result("help", 0.4, target=Target(most=0.3)).verdict == "missed"
+
+
+def test_a_shorter_time_is_a_speed_up() -> None:
+    assert Result("text", 10, other=25, inverse=True).ratio == 2.5
+
+
+def test_a_row_that_was_not_measured_has_no_verdict() -> None:
+    assert Result("text", target=Target(least=2), note="skipped").verdict == ""
+
+
+def test_a_note_cannot_break_the_table() -> None:
+    result = Result("beam", 1500.0, "tokens/s", "peer", 1000.0, Target(least=2), "a | b\nc")
+    assert markdown([result]).split("\n")[2:] == [
+        "| beam | 1,500 tokens/s | peer: 1,000 | 1.50 | ≥ 2 | missed | a / b c |"
+    ]

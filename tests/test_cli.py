@@ -1,0 +1,50 @@
+import json
+import shutil
+
+import pytest
+from toys import semaug, write_lines
+
+import semaug as package
+
+
+@pytest.fixture
+def model(finished, tmp_path):
+    """Away from its run, since a model folder is complete in itself."""
+    return shutil.copytree(finished / "results/toy/models/scn", tmp_path / "model")
+
+
+def test_translate_and_score_reproduce_the_runs_results(finished, model, tmp_path):
+    done = semaug(tmp_path, "translate", "--model", model, "--device", "cpu", stdin=(finished / "test.en").read_bytes())
+    assert done.out == (finished / "results/toy/translations/scn/held.txt").read_text()
+    (tmp_path / "hyp").write_bytes(done.stdout)
+    scores = json.loads(semaug(tmp_path, "score", "--hyp", "hyp", "--ref", finished / "test.de", "--lang", "de").out)
+    row = f"scn\t2.5\t3\t1\theld\tbleu\t{round(scores['bleu'], 4)}\t{scores['bleu_signature']}"
+    assert row in (finished / "results/toy/scores.tsv").read_text()
+
+
+def test_sample_writes_n_lines_for_each_line_and_agrees_with_python(model, tmp_path):
+    text = "\ufeffone two three.\r\n\r\nsix\u2028five four.".encode()
+    arguments = ("--model", model, "--hbar", "0", "--samples", "4", "--seed", "3")
+    lines = semaug(tmp_path, "sample", *arguments, stdin=text, env={"LC_ALL": "C"}).out.split("\n")[:-1]
+    loaded, clean = package.load(model), ["one two three.", "", "six five four."]
+    assert [lines[:4], lines[4:8], lines[8:]] == loaded.sample(clean, hbar=0, samples=4, seed=3)
+    assert loaded.sample(clean, 0, 40, seed=3) != loaded.sample(clean, 0, 40, seed=4)
+    assert loaded.translate(clean) == ["drei zwei eins.", "", "vier fünf sechs."]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "message"),
+    [
+        (["translate", "--model", "nowhere"], b"", "nowhere is not a model folder"),
+        (["translate", "--model", "model"], b"ok\n\xff\n", "standard input, line 2"),
+        (["sample", "--model", "model", "--samples", "0"], b"one\n", "samples: "),
+        (["score", "--hyp", "two", "--ref", "one", "--lang", "de"], b"", "two has 2 lines but one has 1"),
+        (["score", "--hyp", "gone", "--ref", "one", "--lang", "de"], b"", "gone: No such file"),
+    ],
+)
+def test_a_fault_is_one_line(model, tmp_path, arguments, stdin, message):
+    write_lines(tmp_path / "one", "a")
+    write_lines(tmp_path / "two", "ab")
+    done = semaug(tmp_path, *arguments, stdin=stdin, check=False)
+    assert (done.returncode, done.out, done.err.count("\n")) == (1, "", 1)
+    assert message in done.err

@@ -1,0 +1,57 @@
+"""The fast paths give the answers of the plain one. `make test-gpu` runs those that need a GPU."""
+
+import numpy as np
+import pytest
+import torch
+from toys import make, network, packed, results, sentences, toy_config
+
+from semaug.decoding.translator import Translator
+from semaug.experiment.settings import Engine, Sampling
+from semaug.models.folder import Model
+from semaug.training.objectives import Likelihood, SemanticAgreement
+from semaug.training.step import Step
+
+gpu = pytest.mark.gpu
+FAST = {"compile": True, "cuda_graphs": True}
+
+
+@pytest.mark.parametrize(
+    ("device", "engine"),
+    [("cpu", {}), pytest.param("cuda", {}, marks=gpu), pytest.param("cuda", FAST, marks=gpu)],
+    ids=["cpu", "cuda", "cuda-fast"],
+)
+def test_the_toy_task_is_learnt_in_bfloat16(here, device, engine):
+    config = toy_config(here, 2000, device=device, engine=engine, precision="bfloat16", systems=["scn"])
+    config["model"] = {"preset": "demo", "width": 48, "feed_forward": 96, "dropout": 0}
+    config["train"] = {"updates": 500, "batch_tokens": 384, "validate_every": 50, "average": 3, "warmup": 80}
+    config["finetune"] = {"updates": 120, "validate_every": 20, "lr": 0.002}
+    target = "reverse" if device == "cpu" else "train"
+    assert results(make(config, target).targets[target][0])["bleu"] > 80
+
+
+@gpu
+@pytest.mark.parametrize("engine", [{"compile": True}, {"cuda_graphs": True}, FAST], ids=["compile", "graphs", "both"])
+@pytest.mark.parametrize("loss", [Likelihood(0.1), SemanticAgreement(0.1, 0.5, 0.5, 1, 5)], ids=["plain", "scn"])
+def test_compiled_and_replayed_updates_follow_eager_ones(loss, engine):
+    scn = isinstance(loss, SemanticAgreement)
+    batches = [packed(60, 2 + scn, seed)[:5] for seed in range(10)]
+
+    def losses(**options):
+        step = Step(network(scn).cuda(), loss, batches[0].shape, 1.0, torch.float32, Engine(micro_tokens=96, **options))
+        for update, batch in enumerate(batches):
+            torch.manual_seed(update)
+            step(batch, 0.002 * (update + 1), loss.gamma(update))
+            yield from step.take_statistics().values()
+
+    assert list(losses(**engine)) == pytest.approx(list(losses()), rel=0.01)
+
+
+@gpu
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_gpu_samples_what_a_cpu_does(compiled):
+    def samples(device, compiled):
+        translator = Translator(Model(network(scn=True).to(device), None, None, 63), compiled)
+        groups = translator.sample_ids(sentences([1, 9, 4, 30, 2]), np.arange(5), Sampling(hbar=4))
+        return [one.ids for group in groups for one in group]
+
+    assert samples("cuda", compiled) == samples("cpu", False)

@@ -1,0 +1,171 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+from toys import ROOT, toy_config, write_corpus
+
+from semaug import SemaugError
+from semaug.experiment import datasets
+from semaug.experiment.config import Config, parse_config
+from semaug.experiment.jobs import load_job
+from semaug.experiment.plan import Plan
+from semaug.experiment.presets import PRESETS
+from semaug.experiment.settings import Section
+from semaug.experiment.view import show
+
+MINIMAL = {"source": "en", "target": "de", "data": {"train": "a", "valid": "b", "test": "c"}}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"hbr": 1}, "unknown key 'hbr'. The nearest known key is 'hbar'"),
+        ({"train": {"update": 5}}, "train: unknown key 'update'. The nearest known key is 'updates'"),
+        ({"source": False}, "'source' was read as false.* quotes"),
+        ({"hbar": -1}, "hbar: input should be greater than or equal to 0, not -1"),
+        ({"hbar": "nan"}, "hbar: "),
+        ({"hbar": [1, "1.0"]}, "hbar: 1.0 is listed twice"),
+        ({"samples": 2.5}, "samples: .*integer"),
+        ({"train": {"updates": "many"}}, "train.updates: .*'many'"),
+        ({"train": 5}, "train: expected keys and values"),
+        ({"model": {"preset": "huge"}}, "model.preset: .*'base'"),
+        ({"model": {"heads": 7}}, r"model: width \(512\) must be a multiple of heads"),
+        ({"finetune": {"patience": 3}}, "finetune: remove 'patience'"),
+        ({"systems": ["scm"]}, "systems.base: .*'scn'.*'scm'"),
+        ({"systems": [{"name": "b", "base": "baseline", "gamma": 0}]}, "'gamma' belongs to the scn objective"),
+        ({"name": "../up"}, "name: .*part of a path"),
+        ({"name": "store"}, "name: "),
+        ({"target": "en"}, "must differ"),
+        ({"data": {"train": "a", "test": "c"}}, "data.valid: this key is required"),
+    ],
+)
+def test_a_bad_config_is_refused_by_key(change, message):
+    with pytest.raises(SemaugError, match=message):
+        parse_config(MINIMAL | change)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_preset_makes_a_whole_config_and_sizes_can_be_overridden(preset):
+    config = parse_config(MINIMAL | {"model": {"preset": preset, "decoder_layers": 1}, "train": {"lr": "5e-4"}})
+    assert (config.model.encoder_layers, config.model.decoder_layers) == (PRESETS[preset].layers, 1)
+    assert config.finetune.lr == 0.0005
+
+
+def test_chinese_changes_the_defaults():
+    config = parse_config(MINIMAL | {"source": "zh"})
+    assert (config.subwords.codes, config.subwords.vocabulary, config.decode.beam) == ("separate", "separate", 5)
+
+
+@pytest.mark.parametrize("path", ["config.yaml", *(f"experiments/{p.name}" for p in (ROOT / "experiments").glob("*"))])
+def test_bundled_configs_are_valid(path):
+    assert parse_config(yaml.safe_load((ROOT / path).read_text())).systems
+
+
+def test_every_setting_is_documented():
+    def keys(value):
+        for key in type(value).model_fields if isinstance(value, Section) else ():
+            yield key
+            inner = getattr(value, key)
+            yield from keys(inner[0] if isinstance(inner, list) else inner)
+
+    text = (ROOT / "docs/configuration.md").read_text()
+    found = set(keys(parse_config(MINIMAL)))
+    assert found > set(Config.model_fields)
+    assert [key for key in found if f"`{key}`" not in text and f".{key}`" not in text] == []
+
+
+@pytest.fixture
+def config(here, monkeypatch):
+    monkeypatch.setattr(datasets, "SETTLED_SECONDS", -1)
+    return toy_config(here)
+
+
+def new_stages(config, changed):
+    """The stages in which `changed` needs artefacts that `config` does not."""
+    old = config.jobs if isinstance(config, Plan) else Plan(parse_config(config)).jobs
+    return {job.stage for path, job in Plan(parse_config(changed)).jobs.items() if path not in old}
+
+
+SAMPLING = {"measured", "sweep", "shards", "synthetic", "systems", "evaluated", "report"}
+EVERYTHING = SAMPLING | {"prepared", "reverse", "start"}
+
+
+@pytest.mark.parametrize(
+    ("change", "stages"),
+    [
+        ({"hbar": "2.50", "samples": "3", "seeds": 1.0}, set()),
+        ({"device": "auto", "engine": {"micro_tokens": 64, "compile": "true"}}, set()),
+        ({"synthesis": {"shards": 4}}, {"shards"}),
+        ({"name": "other"}, {"sweep", "report"}),
+        ({"systems": [{"name": "renamed", "base": "scn"}]}, {"report"}),
+        ({"decode": {"beam": 2}}, {"evaluated", "report"}),
+        ({"finetune": {"updates": 9}}, {"systems", "evaluated", "report"}),
+        ({"seeds": [1, 2]}, {"start", "systems", "evaluated", "report"}),
+        ({"hbar": "inf"}, SAMPLING),
+        ({"samples": 2}, SAMPLING),
+        ({"subwords": {"merges": 5}}, EVERYTHING),
+        ({"source": "de", "target": "en"}, EVERYTHING),
+    ],
+)
+def test_a_change_renames_exactly_the_artefacts_that_it_affects(config, change, stages):
+    assert new_stages(config, config | change) == stages
+
+
+def test_an_extra_test_set_trains_nothing(config):
+    write_corpus("extra", [("one", "eins")])
+    changed = config | {"data": config["data"] | {"extra_test": {"more": "extra"}}}
+    assert new_stages(config, changed) == {"evaluated", "report"}
+
+
+def test_a_corpus_is_known_by_its_content(config):
+    before = Plan(parse_config(config))
+    for language in ("en", "de"):
+        Path(f"moved.{language}").write_bytes(Path(f"train.{language}").read_bytes().replace(b"\n", b"\r\n"))
+    assert not new_stages(before, config | {"data": config["data"] | {"train": "moved"}})
+
+    stat = Path("train.en").stat()
+    Path("train.en").write_text(Path("train.en").read_text().replace("one", "six", 1))
+    os.utime("train.en", ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    assert new_stages(before, config) == EVERYTHING
+
+
+def test_an_unchanged_corpus_is_read_once(config, monkeypatch):
+    first = Plan(parse_config(config))
+    monkeypatch.delattr(datasets.Corpus, "pairs")
+    assert not new_stages(first, config)
+
+
+def test_a_saved_job_keeps_its_settings_and_cannot_be_given_others(config):
+    plan = Plan(parse_config(config | {"hbar": "inf"}))
+    for path, job in plan.jobs.items():
+        job.save()
+        assert load_job(path) == job
+    [reverse] = plan.targets["reverse"]
+    file = Path(f"results/store/jobs/reverse/{reverse.name}.json")
+    file.write_text(file.read_text().replace('"updates": 8', '"updates": 9'))
+    with pytest.raises(SemaugError, match="has changed"):
+        load_job(reverse)
+
+
+def test_lists_of_settings_give_suffixed_names(config):
+    view = Plan(parse_config(config | {"hbar": [2.5, 0], "seeds": [1, 2], "systems": ["baseline", "syn"]})).view
+    models = {name.removeprefix("models/") for name in view if name.startswith("models/")}
+    assert models == {"reverse", "baseline", "baseline-seed2", "syn", "syn-seed2", "syn-hbar0", "syn-hbar0-seed2"}
+    assert {"synthetic", "synthetic-hbar0"} < set(view)
+
+
+def test_the_view_drops_what_is_stale_and_keeps_what_users_added(here):
+    for name in ("old", "new"):
+        Path(name).mkdir()
+        Path(name, f"{name}.txt").write_text(name)
+    view = Path("view")
+    show(view, {"models/a": Path("old"), "models/b": Path("old"), "same.txt": Path("old/old.txt")})
+    (view / "models/a/mine.txt").write_text("mine")
+    (view / "same.txt").write_text("edited")
+    show(view, {"models/a": Path("new"), "models/b": Path("unfinished"), "same.txt": Path("old/old.txt")})
+    shutil.rmtree("new")
+    shown = {str(path.relative_to(view)): path.read_text() for path in view.rglob("*.txt")}
+    assert shown == {"models/a/mine.txt": "mine", "models/a/new.txt": "new", "same.txt": "old"}
+    assert not (view / "models/b").exists()

@@ -1,0 +1,192 @@
+import gzip
+import io
+import tempfile
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sacremoses import MosesTokenizer
+from subword_nmt.apply_bpe import BPE
+from subword_nmt.learn_bpe import learn_bpe
+from toys import ROOT, learn_codec, write_corpus, write_lines
+
+from semaug import SemaugError
+from semaug.text.cleaning import Cleaner, Screen, hash_pairs
+from semaug.text.codec import SPECIALS, UNK, Codec
+from semaug.text.corpus import Corpus
+from semaug.text.lines import MAX_LINE_BYTES, blocks, normalise, read_lines
+from semaug.text.parallel import parallel_map
+from semaug.text.subwords import Subwords, learn_codes
+from semaug.text.tokenizers import JOIN, MARKS, Jieba, tokenizer
+
+AWKWARD = [
+    "he typed @@ twice, then Fahr@@ and @-@",
+    "the words <unk> and </s> and </w> and DOTMULTI...",
+    'Tom & Ann say "hi" &amp; [go] | on',
+    "l'eau d'ici, the dogs' bowls, Sag’s mir: „Ja“ – 3,5 %",
+    "我用 GPU 训练模型，New York 很大。",
+    "क्\u200dष and 👩\u200d💻",
+]
+
+
+def pairs(prefix):
+    return list(Corpus(str(prefix), "en", "de").pairs())
+
+
+def test_only_lf_ends_a_line(tmp_path):
+    (tmp_path / "a").write_bytes("\ufeffone\rtwo\r\nthree\u2028four\nfive\x85six".encode())
+    assert [normalise(line) for line in read_lines(tmp_path / "a")] == ["one two", "three four", "five six"]
+
+
+def test_decomposed_accents_are_the_same_text():
+    assert normalise("fu\u0308nf") == "fünf"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a", b"fine\nf\xfcnf\n", r"a, line 2: byte 0xfc is not UTF-8"),
+        ("a", "text".encode("utf-16"), r"a, line 1: .* not UTF-8"),
+        ("a", b"ok\n" + b"x" * (MAX_LINE_BYTES + 1), r"a, line 2: longer than"),
+        ("a.gz", gzip.compress(b"text\n" * 1000)[:-12], r"a.gz, line \d+: the file is damaged"),
+    ],
+    ids=["latin-1", "utf-16", "endless", "truncated"],
+)
+def test_unreadable_text_is_refused_with_file_and_line(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(SemaugError, match=message):
+        list(read_lines(tmp_path / name))
+
+
+@pytest.mark.parametrize(("left", "right"), [(5, 4), (2, 7)])
+def test_sides_of_unequal_length_are_refused_with_both_counts(tmp_path, left, right):
+    write_lines(tmp_path / "c.en", "a" * left)
+    write_lines(tmp_path / "c.de", "b" * right)
+    with pytest.raises(SemaugError, match=rf"c.en has {left} lines but .*c.de has {right}"):
+        pairs(tmp_path / "c")
+
+
+def test_a_prefix_finds_compressed_sides_but_not_two_candidates(tmp_path):
+    write_lines(tmp_path / "c.en", ["a"])
+    (tmp_path / "c.de.gz").write_bytes(gzip.compress(b"b\n"))
+    assert pairs(tmp_path / "c") == [("a", "b")]
+    write_lines(tmp_path / "c.de", ["other"])
+    with pytest.raises(SemaugError, match="both exist"):
+        pairs(tmp_path / "c")
+
+
+@pytest.mark.parametrize("lines", [["a\tb"], ["en\tde", "a\tb"], ["DE\tEN", "b\ta"], ["source\ttarget", "a\tb"]])
+def test_a_file_of_pairs_may_name_its_columns(tmp_path, lines):
+    write_lines(tmp_path / "c.tsv", lines)
+    assert pairs(tmp_path / "c.tsv") == [("a", "b")]
+
+
+def test_one_side_given_as_the_corpus_is_refused(tmp_path):
+    write_corpus(tmp_path / "c", [("a", "b")])
+    with pytest.raises(SemaugError, match=r"c.en, line 1: .*prefix"):
+        pairs(tmp_path / "c.en")
+
+
+@pytest.mark.parametrize("language", ["en", "de", "fr", "cs", "zh"])
+def test_awkward_text_survives_the_round_trip_and_is_never_a_control_token(language, tmp_path):
+    learn_codec(language, AWKWARD).save(tmp_path)
+    codec = Codec.load(tmp_path, language)
+    for line in AWKWARD:
+        assert min(codec.encode(line)) >= SPECIALS
+        assert codec.decode(codec.encode(line)) == line
+
+
+@given(st.sampled_from(["en", "fr", "zh"]), st.lists(st.text() | st.text("ab A1.,'\"-@ 我用\x01\x02"), max_size=4))
+def test_any_training_text_survives_the_round_trip(language, lines):
+    codec = learn_codec(language, lines)
+    assert [codec.decode(codec.encode(line)) for line in lines] == [normalise(line) for line in lines]
+
+
+@given(st.sampled_from(["en", "zh"]), st.lists(st.integers(0, 60)))
+def test_no_mark_reaches_the_output_whatever_the_model_writes(language, ids):
+    codec = learn_codec(language, AWKWARD)
+    text = codec.decode(ids)
+    assert text == " ".join(text.split())
+    assert not set(text) & set(MARKS)
+
+
+MOSES = {language: MosesTokenizer(language) for language in ("en", "de", "fr")}
+CHUNKS = st.lists(st.sampled_from([*"aZé5.,'\"-(  ", "Mr", "No", "z.B", "..", ". "]), max_size=14).map("".join)
+
+
+@pytest.mark.parametrize("language", MOSES)
+@given(lines=st.lists(CHUNKS, min_size=10, max_size=10))
+def test_words_are_those_of_sacremoses(language, lines):
+    for line in map(normalise, lines):
+        ours = [word.strip(MARKS) for word in tokenizer(language).split(line)]
+        assert ours == MOSES[language].tokenize(line, escape=False)
+
+
+def test_chinese_has_no_blank_words_and_keeps_its_spaces():
+    words = tokenizer("zh").split(normalise("我用 GPU  训练\u3000模型在New York"))
+    assert [word.strip(MARKS) for word in words] == ["我用", "GPU", "训练", "模型", "在", "New", "York"]
+    assert tokenizer("zh").join(words) == "我用 GPU 训练 模型在New York"
+
+
+def test_jieba_shares_no_cache_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    assert Jieba().split("我喜欢猫") == ["我", "喜欢", "猫"]
+    assert not list(tmp_path.iterdir())
+
+
+def test_codes_and_pieces_are_those_of_subword_nmt():
+    lines = [tokenizer("de").split(line) for line in read_lines(ROOT / "resources/demo/valid.de")]
+    bare = [" ".join(word.strip(MARKS) for word in line) for line in lines]
+    stock = io.StringIO()
+    learn_bpe(bare, stock, 600)
+    codes = learn_codes(Counter(word for line in lines for word in line), 600)
+    assert codes == stock.getvalue()
+    ours = [piece.strip(MARKS) for line in lines for word in line for piece in Subwords(codes).split(word)]
+    assert ours == BPE(stock).segment(" ".join(bare)).replace("@@", "").split()
+
+
+def test_unseen_words_fall_back_to_smaller_pieces_and_only_unseen_letters_are_unknown():
+    codec = learn_codec("en", ["abcd abcd abcd", "x ax bx cx"])
+    assert codec.decode(codec.encode("abcx")) == "abcx"
+    assert codec.encode("x ☃")[-1] == UNK
+
+
+def test_a_long_line_is_cut_between_sentences_and_loses_nothing():
+    line = "aa bb cc. dd ee. " + "ff " * 20
+    codec = learn_codec("en", [line, line])
+    parts = codec.cut(codec.encode(line), 5)
+    assert [codec.decode(part) for part in parts[:2]] == ["aa bb cc.", "dd ee."]
+    assert max(map(len, parts)) <= 5
+    assert [i for part in parts for i in part] == codec.encode(line)
+    assert not any(codec.pieces[part[-1]].endswith(JOIN) for part in parts)
+
+
+@pytest.mark.parametrize("block", [1, 3, 100])
+def test_cleaning_counts_each_cause(block):
+    corpus = [
+        ("A dog.", "Ein Hund."),
+        (" ", "Leer."),
+        ("word " * 30, "Wort " * 30),
+        ("x" * 5000, "y"),
+        ("No", "a b c d e f g h i j"),
+        ("A  dog. ", "Ein Hund."),
+        ("A dog.", "Ein Köter."),
+        ("Held out .", "Anders."),
+        ("Other.", "Geheim."),
+    ]
+    cleaner, screen = Cleaner(hash_pairs([("Held out.", "Geheim.")])), Screen("en", "de", 20, 2.5)
+    kept = [part[i] for part in blocks(corpus, block) for i in cleaner.keep(screen(part))]
+    assert kept == [corpus[0], corpus[6]]
+    assert cleaner.dropped == {"empty": 1, "overlong": 2, "lopsided": 1, "duplicate": 1, "overlap": 2}
+
+
+@given(st.lists(st.tuples(st.sampled_from("abcdef"), st.sampled_from("abcdef"))), st.integers(1, 7))
+def test_the_first_of_each_pair_is_kept(corpus, block):
+    cleaner, screen = Cleaner(hash_pairs([])), Screen("en", "de", 20, 2.5)
+    kept = [part[i] for part in blocks(corpus, block) for i in cleaner.keep(screen(part))]
+    assert kept == list(dict.fromkeys(corpus))
+
+
+def test_parallel_map_keeps_the_order():
+    assert list(parallel_map(abs, range(0, -50, -1), workers=2)) == list(range(50))

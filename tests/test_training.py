@@ -1,0 +1,137 @@
+import os
+import signal
+from dataclasses import replace
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from toys import network, sentences
+
+from semaug import SemaugError
+from semaug.data.batches import Batches
+from semaug.experiment.config import parse_config
+from semaug.experiment.settings import Engine, Schedule
+from semaug.training import checkpoints as checkpoints_module
+from semaug.training.checkpoints import Checkpoints
+from semaug.training.loop import Trainer, learning_rate
+from semaug.training.objectives import SemanticAgreement
+from semaug.training.step import Step
+
+
+def trainer(folder, bleus=None, minutes=10, **schedule):
+    """The SCN with dropout, which has the most state. `bleus` scripts the validations."""
+    model = network(scn=True, dropout=0.1)
+    sides = [sentences([3, 5, 2, 7] * count, seed=i) for i, count in enumerate((10, 10, 20))]
+    settings = {"updates": 40, "batch_tokens": 32, "lr": 0.01, "warmup": 5, "validate_every": 5, "average": 2}
+    scripted = iter(bleus or [])
+    return Trainer(
+        title="toy",
+        network=model,
+        loss=SemanticAgreement(0.1, 0.5, 0.5, 1.0, 25),
+        batches=Batches(sides[0], sides[1], 2, 16, (1,), sides[2], "pair"),
+        schedule=Schedule(**settings | schedule),
+        validate=lambda: next(scripted) if bleus else float(model.target_embedding.detach().abs().sum()),
+        checkpoints=Checkpoints(folder / "checkpoints"),
+        tensorboard=folder / "tensorboard",
+        dtype=torch.float32,
+        engine=Engine(checkpoint_minutes=minutes),
+    )
+
+
+def before_update(monkeypatch, action):
+    """Call `action(number, step)` after each update's backward pass."""
+    accumulate, numbers = Step.accumulate, iter(range(1, 1000))
+
+    def hooked(step, *arguments):
+        accumulate(step, *arguments)
+        action(next(numbers), step)
+
+    monkeypatch.setattr(Step, "accumulate", hooked)
+
+
+def lasting(results):
+    return [{k: v for k, v in entry.items() if "second" not in k} for entry in results["history"]]
+
+
+def test_the_base_preset_has_the_papers_schedule():
+    data = {"train": "a", "valid": "b", "test": "c"}
+    schedule = parse_config({"source": "en", "target": "de", "data": data}).train
+    for t in (1, 4000, 8000, 100_000):
+        assert learning_rate(schedule, t) == pytest.approx(512**-0.5 * min(t**-0.5, t * 8000**-1.5))
+    assert learning_rate(schedule, 500, earlier=50_000) == learning_rate(schedule, 50_500)
+
+
+@pytest.mark.parametrize("interruption", ["sigterm", "crash", "crash after a timed checkpoint", "full disk"])
+def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkeypatch, interruption):
+    straight = trainer(tmp_path / "straight")
+    expected = straight.run()
+
+    def half_write(tensors, path, metadata=None):
+        path.write_bytes(b"half")
+        raise OSError("No space left on device")
+
+    def interrupt(number, _):
+        if number == 17 and interruption == "sigterm":
+            os.kill(os.getpid(), signal.SIGTERM)
+        elif number == 17 and interruption == "full disk":
+            patch.setattr(checkpoints_module, "save_file", half_write)
+        elif number == 17:
+            raise OSError("crash")
+
+    with monkeypatch.context() as patch:
+        before_update(patch, interrupt)
+        with pytest.raises((SemaugError, OSError), match=r"after update 17|crash|No space"):
+            trainer(tmp_path, minutes=0 if "timed" in interruption else 10).run()
+    redone = []
+    before_update(monkeypatch, lambda number, _: redone.append(number))
+    resumed = trainer(tmp_path)
+    assert lasting(resumed.run()) == lasting(expected)
+    assert len(redone) == {"sigterm": 23, "crash after a timed checkpoint": 24}.get(interruption, 25)
+    torch.testing.assert_close(resumed.network.state_dict(), straight.network.state_dict(), atol=0, rtol=0)
+
+
+def test_an_infinite_gradient_is_skipped_and_counted(tmp_path, monkeypatch):
+    weights = {}
+
+    def spoil(number, step):
+        weights[number] = step.network.target_embedding.detach().clone()
+        if number == 7:
+            step.gradients[0] = torch.inf
+
+    before_update(monkeypatch, spoil)
+    assert trainer(tmp_path, updates=10).run()["skipped"] == 1
+    assert torch.equal(weights[7], weights[8])
+    assert not torch.equal(weights[8], weights[9])
+    assert weights[10].isfinite().all()
+
+
+@pytest.mark.parametrize("validate_every", [1, 5])
+def test_gradients_that_stay_infinite_fail_and_leave_a_good_checkpoint(tmp_path, monkeypatch, validate_every):
+    with monkeypatch.context() as patch:
+        before_update(patch, lambda number, step: step.gradients.add_(torch.nan if number > 10 else 0))
+        with pytest.raises(SemaugError, match="diverged"):
+            trainer(tmp_path, validate_every=validate_every, patience=None).run()
+    weights = {"weights.target_embedding": torch.empty(128, 16)}
+    assert Checkpoints(tmp_path / "checkpoints").resume(weights).update >= 10
+    assert weights["weights.target_embedding"].isfinite().all()
+
+
+def test_training_stops_early_and_keeps_the_best_weights(tmp_path):
+    results = trainer(tmp_path, bleus=[0, 0, 0, 9, 8, 9, 7], patience=2).run()
+    assert (results["updates"], results["stopped_early"], results["kept"], results["bleu"]) == (30, True, [20], 9)
+
+
+def test_without_patience_all_updates_are_made_and_the_last_are_averaged(tmp_path):
+    run = trainer(tmp_path, patience=None)
+    seen = []
+    run = replace(run, validate=lambda: seen.append(run.network.target_embedding.detach().clone()) or 9 / len(seen))
+    assert run.run()["kept"] == [35, 40]
+    torch.testing.assert_close(run.network.target_embedding.detach(), (seen[6] + seen[7]) / 2)
+    assert len(list((tmp_path / "checkpoints").iterdir())) == 4  # the checkpoint, the last two and the best
+
+
+def test_tensorboard_gets_every_validation(tmp_path):
+    history = trainer(tmp_path, updates=12).run()["history"]
+    events = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("kl")
+    assert [event.step for event in events] == [5, 10, 12]
+    assert [event.value for event in events] == pytest.approx([entry["kl"] for entry in history])
