@@ -1,0 +1,1 @@
+"""semaug and its peers, side by side. Run `python -m benchmarks --help` from the root of the clone."""

@@ -1,0 +1,54 @@
+"""The wall time of the commands that users type, start-up included."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from benchmarks.corpora import model_and_lines
+from benchmarks.options import Options
+from benchmarks.processes import NOWHERE, run, script
+from benchmarks.table import Failed, Result, Target
+from semaug.files import read_json
+
+SAMPLES = 3
+
+
+def wall_times(options: Options) -> Iterator[Result]:
+    """--help, a dry run, and with --model and --text: translate, sample and score"""
+    folder, semaug = Path(tempfile.mkdtemp(dir=options.scratch)), script("semaug")
+
+    def typical(*command: object, stdin: Path = NOWHERE) -> float:
+        return median(run(command, folder, stdin) for _ in range(options.size(1, 5)))
+
+    yield Result("`semaug --help`", typical(semaug, "--help"), "s", target=Target(most=0.3))
+    yield Result("`semaug run -n`, the demo", typical(semaug, "run", "-n"), "s", target=Target(most=3))
+    importing = typical(sys.executable, "-c", "import torch")
+    yield Result("`import torch`", importing, "s")
+
+    model, lines = model_and_lines(options, options.size(100, 20_000))
+    using = ["--model", model, "--device", options.device]
+    one, many = _write(folder / "one", lines[:1]), _write(folder / "many", lines)
+    seconds = typical(semaug, "translate", *using, stdin=one)
+    title = "`semaug translate`, one line, beyond `import torch`"
+    yield Result(title, seconds - importing, "s", target=Target(most=1), note=f"{seconds:.2f} s in all")
+
+    def large(name: str, *arguments: object) -> Result:
+        seconds = run([semaug, name, *arguments], folder, many, folder / name)
+        return Result(
+            f"`semaug {name}`, {len(lines):,} lines", seconds, "s", note=f"{len(lines) / seconds:,.0f} lines/s"
+        )
+
+    yield large("translate", *using)
+    yield large("sample", *using, "--samples", SAMPLES)
+    samples = (folder / "sample").read_bytes().decode().split("\n")[:-1]
+    if len(samples) != SAMPLES * len(lines):
+        raise Failed(f"{len(lines):,} lines gave {len(samples):,} samples")
+    reference = _write(folder / "reference", samples[::SAMPLES])  # only the time matters
+    yield large("score", "--hyp", "translate", "--ref", reference, "--lang", read_json(model / "model.json")["target"])
+
+
+def _write(file: Path, lines: list[str]) -> Path:
+    file.write_bytes("".join(f"{line}\n" for line in lines).encode())
+    return file

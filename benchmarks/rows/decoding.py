@@ -1,0 +1,116 @@
+"""Decoding speed, in output tokens a second from ids to ids. Both sides run the same weights."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks.corpora import MEAN_LENGTH, TYPES, model_and_lines, random_sentences
+from benchmarks.options import Options
+from benchmarks.peers import peer_work
+from benchmarks.processes import work
+from benchmarks.rows.training import shape_of
+from benchmarks.table import Failed, Result, Skipped, Target
+from semaug.decoding.stepper import EXTRA_LENGTH
+from semaug.models.folder import Model
+from semaug.models.transformer import Architecture, Transformer
+from semaug.text.codec import BOS, EOS, PAD, SPECIALS, UNK, Codec
+from semaug.text.subwords import HEADER
+
+SAMPLES, BEAM, ALPHA = 3, 4, 0.6
+AGREEMENT = 0.95  # of greedy outputs; rounding may turn a near tie
+
+
+def fixed(options: Options) -> Iterator[Result]:
+    """sampling and beam 4 against CTranslate2: base, random weights, 28 tokens in and out"""
+    folder = Path(tempfile.mkdtemp(dir=options.scratch))
+    _endless_model().save(folder)
+    lengths = np.full(options.lines or options.size(4, 128, 4_096), MEAN_LENGTH)
+    sentences = random_sentences(lengths, np.random.default_rng(1)).tolist()
+    task = {"model": folder, "sentences": sentences, "fixed": True, "max_steps": MEAN_LENGTH}
+    yield from _compare(options, "base, fixed length", task, (32, 64, 128), checked=4)
+
+
+def trained(options: Options) -> Iterator[Result]:
+    """the same with --model on --text, so with real, uneven lengths"""
+    folder, lines = model_and_lines(options, options.size(100, 4_096, 16_384))
+    model = Model.load(folder)
+    if model.network.architecture.scn:
+        raise Skipped("CTranslate2 cannot run an SCN: give a reverse or baseline model")
+    sentences = [model.source.encode(line)[: model.max_length] for line in lines]
+    max_steps = max(map(len, sentences)) + EXTRA_LENGTH
+    task = {"model": folder, "sentences": sentences, "fixed": False, "max_steps": max_steps}
+    yield from _compare(
+        options, f"trained, width {model.network.architecture.width}", task, (32, 128, 512), checked=200
+    )
+
+
+def _endless_model() -> Model:
+    """The last norm's bias points away from EOS, so no search ends before its limit."""
+    torch.manual_seed(1)
+    architecture = Architecture(**shape_of("base"), source_types=TYPES, target_types=TYPES, shared_embeddings=True)
+    network = Transformer(architecture).initialise().requires_grad_(False)
+    network.decoder_norm.bias[0] = 10
+    network.target_embedding[EOS, 0] = -3
+    source, target = (Codec(language, HEADER, list(map(str, range(SPECIALS, TYPES)))) for language in ("de", "en"))
+    return Model(network, source, target, MEAN_LENGTH)
+
+
+def _compare(
+    options: Options, title: str, task: dict[str, Any], sizes: tuple[int, ...], checked: int
+) -> Iterator[Result]:
+    lines = len(task["sentences"])
+    task = task | {"samples": SAMPLES, "beam": BEAM, "alpha": ALPHA, "compiled": False, "precision": "float32"}
+    task |= {"converted": tempfile.mkdtemp(dir=options.scratch), "layouts": _layouts(options, lines, sizes)}
+    task |= {"warm_up": lines if options.gpu else max(1, lines // 16)}
+    peer_work(options, "convert_ctranslate2", task | {"pad": PAD, "bos": BOS, "eos": EOS, "unk": UNK})
+    agreement = _check_greedy(options, task | {"search": "greedy", "sentences": task["sentences"][:checked]})
+
+    searches = (("sample", f"Sample {SAMPLES}", SAMPLES, 3), ("beam", f"Beam {BEAM}", 1, 2))
+    for search, name, outputs, gpu_target in searches:
+        task |= {"search": search}
+        our_task = task | {"precision": "bfloat16"} if options.gpu else task
+        their_task = task | {"precision": "float16"} if options.gpu else task
+        ours = _best(work(options, "decode_semaug", our_task | {"compiled": options.gpu}))
+        theirs = _best(peer_work(options, "decode_ctranslate2", their_task))
+        lengths = [trial["tokens"] / (lines * outputs) for trial in (ours, theirs)]
+        if task["fixed"] and lengths != [task["max_steps"]] * 2:
+            raise Failed(f"outputs should have {task['max_steps']} tokens, but have {lengths[0]} and {lengths[1]}")
+        label, target = f"{name}, {title}, {our_task['precision']}", Target(least=gpu_target if options.gpu else 1)
+        note = (
+            f"{lines:,} lines; {lengths[0]:.1f} against {lengths[1]:.1f} tokens an output; "
+            f"CTranslate2 in {their_task['precision']}, {theirs['setting']}; {agreement}"
+        )
+        yield Result(label, _rate(ours), "tokens/s", "CTranslate2", _rate(theirs), target, note)
+        if options.gpu:
+            eager = _best(work(options, "decode_semaug", our_task))
+            yield Result(label, _rate(ours), "tokens/s", "semaug eager", _rate(eager))
+
+
+def _layouts(options: Options, lines: int, cpu_sizes: tuple[int, ...]) -> list[tuple[int, list[int]]]:
+    """Numbers of CTranslate2's workers, which share the threads, each with the batch sizes to try."""
+    sizes = (256, 1_024, 4_096) if options.gpu else cpu_sizes
+    counts = {1, min(2, options.threads) if options.gpu else options.threads}
+    return [(count, sorted({min(size, max(1, lines // count)) for size in sizes})) for count in sorted(counts)]
+
+
+def _check_greedy(options: Options, task: dict[str, Any]) -> str:
+    ours, theirs = work(options, "decode_semaug", task), peer_work(options, "decode_ctranslate2", task)
+    # CTranslate2 has one length limit for all lines, and semaug one for each.
+    limits = [len(sentence) + EXTRA_LENGTH for sentence in task["sentences"]]
+    same = sum(one == other[:limit] for one, other, limit in zip(ours, theirs, limits, strict=True))
+    summary = f"{same} of {len(ours)} greedy outputs agree"
+    if same < AGREEMENT * len(ours):
+        raise Failed(f"the converted model is another model: only {summary}")
+    return summary
+
+
+def _rate(trial: dict[str, Any]) -> float:
+    return float(trial["tokens"] / trial["seconds"])
+
+
+def _best(trials: list[dict[str, Any]]) -> dict[str, Any]:
+    return max(trials, key=_rate)

@@ -1,0 +1,49 @@
+"""semaug's updates, fed by its own stream of packed batches."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks.workers.meter import Meter
+from benchmarks.workers.task import Task, serve
+from semaug.data.batches import Batches
+from semaug.data.packing import row_width
+from semaug.data.ragged import Ragged
+from semaug.experiment.settings import Engine
+from semaug.models.devices import choose_device, keep_freed_memory
+from semaug.models.transformer import Architecture, Transformer
+from semaug.training.objectives import Likelihood, SemanticAgreement
+from semaug.training.step import Step
+
+
+def train(task: Task) -> dict[str, float]:
+    keep_freed_memory()
+    torch.set_num_threads(task.threads)
+    torch.manual_seed(1)
+    types = {"source_types": task.types, "target_types": task.types}
+    architecture = Architecture(**task.shape, **types, shared_embeddings=True, scn=task.scn)
+    network = Transformer(architecture).initialise().to(choose_device(task.device)).train()
+
+    source, target = (Ragged.open(Path(task.corpus, side)) for side in ("source", "target"))
+    synthetic = Ragged.open(Path(task.corpus, "synthetic")) if task.scn else None
+    width = row_width(task.longest)
+    batches = Batches(source, target, max(1, round(task.batch_tokens / width)), width, (1, 0), synthetic, "pair")
+    loss = SemanticAgreement(task.smoothing, 0.5, 0.5, 1.0, 1) if task.scn else Likelihood(task.smoothing)
+    shape, dtype = (batches.rows, batches.sides, 3, width), getattr(torch, task.precision)
+    step = Step(network, loss, shape, task.clip_norm, dtype, Engine(**task.engine))
+    meter = Meter(task)
+
+    def loop() -> None:
+        for batch, _ in batches.stream():
+            step(batch, task.lr, loss.gamma(1))
+            meter.tick(int(np.count_nonzero(batch[:, -1, 1])), network.parameters)
+
+    measured = meter.measure(loop)
+    if step.skipped:
+        raise RuntimeError(f"{step.skipped} updates were skipped, as their gradients were not finite")
+    return measured
+
+
+if __name__ == "__main__":
+    serve(train)
