@@ -21,6 +21,7 @@ from semaug.text.lines import normalise, read_lines
 TYPES = 32_000
 MEAN_LENGTH = 28
 EUROPARL = ("it", "en")
+EUROPARL_PAIRS, QUICK_PAIRS = 250_000, 300
 MAX_WORDS = 250
 VALID_PAIRS = 100
 
@@ -76,13 +77,13 @@ def multi30k(options: Options) -> Ids:
     return Ids.write(experiment.folder / "ids", types, source=prepared.train(0), target=prepared.train(1))
 
 
-def europarl(options: Options) -> tuple[list[Pair], list[Pair]]:
+def europarl(options: Options, pairs: int = EUROPARL_PAIRS) -> tuple[list[Pair], list[Pair]]:
     """Training and validation pairs. None is empty, very long, repeated or in both, so cleaning can keep all."""
     if options.europarl is None:
         raise Skipped("give --europarl or --data")
     valid = list(islice(_sound(options.europarl / "valid"), VALID_PAIRS))
     held_out = {side.replace(" ", "") for pair in valid for side in pair}
-    wanted = options.pairs or options.size(2_000, 250_000)
+    wanted = options.pairs or options.size(QUICK_PAIRS, pairs)
     train: dict[tuple[str, ...], Pair] = {}
     for pair in _sound(options.europarl / "train"):
         if held_out.isdisjoint(key := tuple(side.replace(" ", "") for side in pair)):

@@ -22,6 +22,7 @@ from semaug.text.subwords import HEADER
 
 SAMPLES, BEAM, ALPHA = 3, 4, 0.6
 AGREEMENT = 0.95  # of greedy outputs; rounding may turn a near tie
+PACKED = {"CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"}  # faster where CTranslate2 chooses MKL
 
 
 def fixed(options: Options) -> Iterator[Result]:
@@ -75,7 +76,7 @@ def _compare(
         our_task = task | {"precision": "bfloat16"} if options.gpu else task
         their_task = task | {"precision": "float16"} if options.gpu else task
         ours = _best(work(options, "decode_semaug", our_task | {"compiled": options.gpu}))
-        theirs = _best(peer_work(options, "decode_ctranslate2", their_task))
+        theirs = _best(peer_work(options, "decode_ctranslate2", their_task, PACKED))
         lengths = [trial["tokens"] / (lines * outputs) for trial in (ours, theirs)]
         if task["fixed"] and lengths != [task["max_steps"]] * 2:
             raise Failed(f"outputs should have {task['max_steps']} tokens, but have {lengths[0]} and {lengths[1]}")
@@ -98,7 +99,7 @@ def _layouts(options: Options, lines: int, cpu_sizes: tuple[int, ...]) -> list[t
 
 
 def _check_greedy(options: Options, task: dict[str, Any]) -> str:
-    ours, theirs = work(options, "decode_semaug", task), peer_work(options, "decode_ctranslate2", task)
+    ours, theirs = work(options, "decode_semaug", task), peer_work(options, "decode_ctranslate2", task, PACKED)
     # CTranslate2 has one length limit for all lines, and semaug one for each.
     limits = [len(sentence) + EXTRA_LENGTH for sentence in task["sentences"]]
     same = sum(one == other[:limit] for one, other, limit in zip(ours, theirs, limits, strict=True))

@@ -10,13 +10,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.corpora import EUROPARL, europarl, write_pairs
+from benchmarks.corpora import EUROPARL, EUROPARL_PAIRS, europarl, write_pairs
 from benchmarks.experiments import Experiment
 from benchmarks.options import Options
 from benchmarks.processes import watch_memory
 from benchmarks.table import Result, Target
 
 FACTOR = 10
+CPU_SYNTHESIS_PAIRS = 20_000  # more than a block, so that memory has levelled off; all of Europarl takes hours
 
 
 class Cost(NamedTuple):
@@ -34,14 +35,15 @@ def prepare(options: Options) -> Iterator[Result]:
 
 
 def synthesize(options: Options) -> Iterator[Result]:
-    """the same for `semaug run synthesize`, with a demo model; slow on a CPU, so see --pairs"""
+    """the same for `semaug run synthesize`, with a demo model; on a CPU from 20,000 pairs"""
     updates = options.size(5, 400)
     settings = {"model": {"preset": "demo"}, "train": {"updates": updates, "validate_every": updates}}
     yield from _growth("synthesize", *(_cost(options, copies, settings, "synthesize") for copies in (1, FACTOR)))
 
 
 def _cost(options: Options, copies: int, settings: dict[str, Any], target: str) -> Cost:
-    train, valid = europarl(options)
+    slow = target == "synthesize" and not options.gpu
+    train, valid = europarl(options, CPU_SYNTHESIS_PAIRS if slow else EUROPARL_PAIRS)
     folder = Path(tempfile.mkdtemp(dir=options.scratch))
     pairs = ((f"{copy} {left}", f"{copy} {right}") for copy in range(copies) for left, right in train)
     prefixes = write_pairs(folder / "train", pairs), write_pairs(folder / "valid", valid)
