@@ -45,7 +45,7 @@ def trained(options: Options) -> Iterator[Result]:
     max_steps = max(map(len, sentences)) + EXTRA_LENGTH
     task = {"model": folder, "sentences": sentences, "fixed": False, "max_steps": max_steps}
     yield from _compare(
-        options, f"trained, width {model.network.architecture.width}", task, (32, 128, 512), checked=200
+        options, f"trained, width {model.network.architecture.width}", task, (16, 32, 64, 128, 512), checked=200
     )
 
 
