@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-gpu lint install
+.PHONY: demo test test-cluster test-gpu lint install
 
 demo: install
 	$(BIN)/snakemake --cores all --quiet rules
@@ -9,6 +9,10 @@ demo: install
 
 test: lint
 	$(BIN)/pytest
+
+# Needs root, and Debian's slurm-wlm, munge and iproute2. The cluster lives in namespaces of its own.
+test-cluster: install
+	unshare --net --mount --pid --fork --kill-child --mount-proc bash tests/cluster/slurm.sh $(BIN)/pytest tests/cluster/test_slurm.py
 
 # Fails, rather than skips, where torch sees no GPU.
 test-gpu: install

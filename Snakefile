@@ -2,20 +2,19 @@
 
 from snakemake.utils import min_version
 
-from semaug.experiment.workflow import WORKERS, Experiment
+from semaug.experiment.workflow import RULES, TARGETS, Experiment
 
 min_version("9.27")
 
 experiment = Experiment(workflow, config)
 
 # An artefact's path names the job that was planned for it, so every working rule has this one command.
-BUILD = "semaug build {output:q} --threads {threads} --log {log:q}"
-ALL_CORES = 1024  # Snakemake lowers it to --cores
+BUILD = "semaug build {output:q} --threads {threads} --gpus {resources.gpu} --log {log:q}"
 
 
 # Targets have an action and no output. So one job runs even when all is stored, and the handlers below
 # bring results/<name>/ in line with the config.
-for target in ["all", *WORKERS]:
+for target in ["all", *TARGETS]:
 
     rule:
         name:
@@ -36,6 +35,7 @@ include: "rules/train.smk"
 include: "rules/synthesize.smk"
 include: "rules/evaluate.smk"
 include: "rules/report.smk"
+include: "rules/share.smk"
 
 
 onstart:

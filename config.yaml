@@ -10,8 +10,8 @@ data:
 
 subwords: {merges: 2000}
 model: {preset: demo}           # demo, tiny, small, base or big
-train: {updates: 1500}          # from scratch: the reverse model and the forward starting point
-finetune: {updates: 400}        # the further updates that each system gets
+train: {updates: 1200}          # from scratch: the reverse model and the forward starting point
+finetune: {updates: 300}        # the further updates that each system gets
 
 hbar: 2.5                       # draw a word where the entropy reaches this many nats; or a list
 samples: 3                      # N, the synthetic sources for each target; or a list

@@ -8,6 +8,8 @@ rule score_system:
         experiment.log("evaluated"),
     conda:
         "../envs/semaug.yaml"
-    threads: ALL_CORES
+    threads: experiment.threads("evaluated")
+    resources:
+        **experiment.resources("evaluated"),
     shell:
         BUILD

@@ -1,5 +1,22 @@
+rule tokenize_shard:
+    """Tokenise one part of the corpus."""
+    input:
+        experiment.inputs("tokenized"),
+    output:
+        temp(directory(experiment.output("tokenized"))),
+    log:
+        experiment.log("tokenized"),
+    conda:
+        "../envs/semaug.yaml"
+    threads: experiment.threads("tokenized")
+    resources:
+        **experiment.resources("tokenized"),
+    shell:
+        BUILD
+
+
 rule prepare_corpus:
-    """Clean, tokenise, learn and apply subwords, and write ids."""
+    """Clean, learn and apply subwords, and write ids."""
     input:
         experiment.inputs("prepared"),
     output:
@@ -8,6 +25,8 @@ rule prepare_corpus:
         experiment.log("prepared"),
     conda:
         "../envs/semaug.yaml"
-    threads: ALL_CORES
+    threads: experiment.threads("prepared")
+    resources:
+        **experiment.resources("prepared"),
     shell:
         BUILD

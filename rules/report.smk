@@ -14,6 +14,8 @@ rule write_sweep:
     localrule: True
     conda:
         "../envs/semaug.yaml"
+    resources:
+        **experiment.resources("sweep"),
     shell:
         BUILD
 
@@ -34,5 +36,7 @@ rule write_report:
     localrule: True
     conda:
         "../envs/semaug.yaml"
+    resources:
+        **experiment.resources("report"),
     shell:
         BUILD

@@ -8,7 +8,9 @@ rule measure_samples:
         experiment.log("measured"),
     conda:
         "../envs/semaug.yaml"
-    threads: ALL_CORES
+    threads: experiment.threads("measured")
+    resources:
+        **experiment.resources("measured"),
     shell:
         BUILD
 
@@ -23,7 +25,9 @@ rule sample_shard:
         experiment.log("shards"),
     conda:
         "../envs/semaug.yaml"
-    threads: ALL_CORES
+    threads: experiment.threads("shards")
+    resources:
+        **experiment.resources("shards"),
     shell:
         BUILD
 
@@ -38,5 +42,7 @@ rule merge_shards:
         experiment.log("synthetic"),
     conda:
         "../envs/semaug.yaml"
+    resources:
+        **experiment.resources("synthetic"),
     shell:
         BUILD

@@ -8,7 +8,9 @@ rule train_reverse:
         experiment.log("reverse"),
     conda:
         "../envs/semaug.yaml"
-    threads: ALL_CORES
+    threads: experiment.threads("reverse")
+    resources:
+        **experiment.resources("reverse"),
     shell:
         BUILD
 
@@ -23,7 +25,9 @@ rule train_start:
         experiment.log("start"),
     conda:
         "../envs/semaug.yaml"
-    threads: ALL_CORES
+    threads: experiment.threads("start")
+    resources:
+        **experiment.resources("start"),
     shell:
         BUILD
 
@@ -38,6 +42,8 @@ rule train_system:
         experiment.log("systems"),
     conda:
         "../envs/semaug.yaml"
-    threads: ALL_CORES
+    threads: experiment.threads("systems")
+    resources:
+        **experiment.resources("systems"),
     shell:
         BUILD

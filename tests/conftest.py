@@ -30,7 +30,7 @@ def finished(tmp_path_factory):
     train = {"updates": 500, "batch_tokens": 384, "validate_every": 50, "average": 3, "lr": 0.005, "warmup": 80}
     finetune = {"updates": 120, "validate_every": 20, "lr": 0.002}
     config = toy_config(
-        folder, 2000, model=model, train=train, finetune=finetune, synthesis={"shards": 2, "block": 512}
+        folder, 2000, model=model, train=train, finetune=finetune, synthesis={"block": 512}, shards={"synthesize": 2}
     )
     write_config(folder, config)
     semaug(folder, "run", "--cores", "2", "--max-threads", "1")

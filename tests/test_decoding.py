@@ -151,6 +151,18 @@ def test_a_short_sentence_decodes_alike_alone_and_beside_a_long_one(model):
     assert [run(np.array([i]))[0] for i in range(4)] == run(np.arange(5))[:4]
 
 
+def test_running_out_of_memory_shrinks_the_batch_and_changes_nothing(model):
+    def search(most):
+        def run(stepper, batch):
+            if len(batch) > most:
+                raise torch.OutOfMemoryError
+            return beam_search(stepper, 0.6)
+
+        return [best.ids for [best] in decode(model, SOURCES, 2, run)]
+
+    assert search(3) == search(99)
+
+
 @pytest.fixture
 def texts():
     codec = learn_codec("en", ["a b c ! d e f"])

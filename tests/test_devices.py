@@ -1,5 +1,7 @@
 """The fast paths give the answers of the plain one. `make test-gpu` runs those that need a GPU."""
 
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +11,7 @@ from semaug.decoding.translator import Translator
 from semaug.experiment.settings import Engine, Sampling
 from semaug.models.folder import Model
 from semaug.training.objectives import Likelihood, SemanticAgreement
-from semaug.training.step import Step
+from semaug.training.step import Recipe, Step, Update
 
 gpu = pytest.mark.gpu
 FAST = {"compile": True, "cuda_graphs": True}
@@ -37,10 +39,10 @@ def test_compiled_and_replayed_updates_follow_eager_ones(loss, engine):
     batches = [packed(60, 2 + scn, seed)[:5] for seed in range(10)]
 
     def losses(**options):
-        step = Step(network(scn).cuda(), loss, batches[0].shape, 1.0, torch.float32, Engine(micro_tokens=96, **options))
+        recipe = Recipe(loss, batches[0].shape, 1.0, torch.float32, Engine(micro_tokens=96, **options))
+        step = Step(network(scn).cuda(), recipe)
         for update, batch in enumerate(batches):
-            torch.manual_seed(update)
-            step(batch, 0.002 * (update + 1), loss.gamma(update))
+            step(Update(batch, 0.002 * (update + 1), loss.gamma(update), (update,)))
             yield from step.take_statistics().values()
 
     assert list(losses(**engine)) == pytest.approx(list(losses()), rel=0.01)
@@ -55,3 +57,15 @@ def test_a_gpu_samples_what_a_cpu_does(compiled):
         return [one.ids for group in groups for one in group]
 
     assert samples("cuda", compiled) == samples("cpu", False)
+
+
+@gpu
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_two_gpus_train_as_one_does(here):
+    config, losses = toy_config(here, device="cuda", systems=["scn"]), []
+    config["model"]["dropout"] = 0
+    for gpus in (1, 2):
+        [path] = make(config, "train", gpus).targets["train"]
+        losses.append([entry["nll"] for entry in results(path)["history"]])
+        shutil.rmtree(path)
+    assert losses[1] == pytest.approx(losses[0], rel=1e-3)

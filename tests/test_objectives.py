@@ -10,7 +10,7 @@ from semaug.experiment.settings import Engine
 from semaug.training import loss as loss_module
 from semaug.training.loss import cross_entropy
 from semaug.training.objectives import Likelihood, SemanticAgreement
-from semaug.training.step import Step
+from semaug.training.step import Recipe, Step, Update
 
 PLAIN = Likelihood(0.1)
 SCN = SemanticAgreement(0.1, 0.7, 0.3, 1.0, 10)
@@ -88,9 +88,8 @@ def test_gamma_rises_from_zero_to_its_final_value():
 
 
 def accumulated(loss, rows, dtype=torch.float32, **engine):
-    step = Step(network(scn=loss is SCN), loss, rows.shape, 1.0, dtype, Engine(**engine))
-    torch.manual_seed(5)
-    step.accumulate(rows, gamma=0.5)
+    step = Step(network(scn=loss is SCN), Recipe(loss, rows.shape, 1.0, dtype, Engine(**engine)))
+    step.accumulate(Update(rows, 0, 0.5, (5,)))
     return step.gradients
 
 
@@ -124,12 +123,34 @@ def test_a_step_compiles_without_a_break(loss, sides):
     torch.testing.assert_close((traced, gradients(traced, model)), (eager, gradients(eager, model)))
 
 
+def test_running_out_of_memory_splits_the_batch_and_changes_nothing(monkeypatch):
+    rows, passes = packed(60, 3)[:8], []
+
+    def updated():
+        step = Step(network(scn=True), Recipe(SCN, rows.shape, 1.0, torch.float32, Engine()))
+        step(Update(rows, 0.01, 0.5, (5,)))
+        return step.take_statistics()["nll"], step.state()["exp_avg.target_embedding"]
+
+    def cramped(step, run=Step._pass):
+        passes.append(len(step._batch))
+        run(step)  # so that there are gradients to forget
+        if passes[-1] > 2:
+            raise torch.OutOfMemoryError
+
+    nll, moment = updated()
+    monkeypatch.setattr(Step, "_pass", cramped)
+    split_nll, split_moment = updated()
+    assert passes == [8, 4, 2, 2, 2, 2]
+    assert split_nll == pytest.approx(nll)
+    torch.testing.assert_close(split_moment, moment)
+
+
 def test_an_update_is_clipped_adam():
     rows, ours, plain = packed(20, 2), network(), network()
-    step = Step(ours, PLAIN, rows.shape, 0.05, torch.float32, Engine())
+    step = Step(ours, Recipe(PLAIN, rows.shape, 0.05, torch.float32, Engine()))
     adam = torch.optim.Adam(plain.parameters(), 0.01, (0.9, 0.998), 1e-9)
     for batch in (rows, rows[::-1].copy(), packed(30, 2, seed=1)[: len(rows)]):
-        step(batch, 0.01, 0)
+        step(Update(batch, 0.01, 0, (1,)))
         adam.zero_grad()
         (call(PLAIN, plain, batch)[0] / (batch[:, 1, 1] > 0).sum()).backward()
         assert torch.nn.utils.clip_grad_norm_(plain.parameters(), 0.05) > 0.05

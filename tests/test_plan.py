@@ -89,7 +89,7 @@ def new_stages(config, changed):
 
 
 SAMPLING = {"measured", "sweep", "shards", "synthetic", "systems", "evaluated", "report"}
-EVERYTHING = SAMPLING | {"prepared", "reverse", "start"}
+EVERYTHING = SAMPLING | {"tokenized", "prepared", "reverse", "start"}
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ EVERYTHING = SAMPLING | {"prepared", "reverse", "start"}
     [
         ({"hbar": "2.50", "samples": "3", "seeds": 1.0}, set()),
         ({"device": "auto", "engine": {"micro_tokens": 64, "compile": "true"}}, set()),
-        ({"synthesis": {"shards": 4}}, {"shards"}),
+        ({"shards": {"synthesize": 4, "prepare": 2}, "shared_cache": "."}, {"shards", "tokenized"}),
         ({"name": "other"}, {"sweep", "report"}),
         ({"systems": [{"name": "renamed", "base": "scn"}]}, {"report"}),
         ({"decode": {"beam": 2}}, {"evaluated", "report"}),
@@ -105,7 +105,7 @@ EVERYTHING = SAMPLING | {"prepared", "reverse", "start"}
         ({"seeds": [1, 2]}, {"start", "systems", "evaluated", "report"}),
         ({"hbar": "inf"}, SAMPLING),
         ({"samples": 2}, SAMPLING),
-        ({"subwords": {"merges": 5}}, EVERYTHING),
+        ({"subwords": {"merges": 5}}, EVERYTHING - {"tokenized"}),
         ({"source": "de", "target": "en"}, EVERYTHING),
     ],
 )
@@ -161,10 +161,10 @@ def test_the_view_drops_what_is_stale_and_keeps_what_users_added(here):
         Path(name).mkdir()
         Path(name, f"{name}.txt").write_text(name)
     view = Path("view")
-    show(view, {"models/a": Path("old"), "models/b": Path("old"), "same.txt": Path("old/old.txt")})
+    show(view, {"models/a": Path("old"), "models/b": Path("old"), "same.txt": Path("old/old.txt")}, [])
     (view / "models/a/mine.txt").write_text("mine")
     (view / "same.txt").write_text("edited")
-    show(view, {"models/a": Path("new"), "models/b": Path("unfinished"), "same.txt": Path("old/old.txt")})
+    show(view, {"models/a": Path("new"), "models/b": Path("unfinished"), "same.txt": Path("old/old.txt")}, [])
     shutil.rmtree("new")
     shown = {str(path.relative_to(view)): path.read_text() for path in view.rglob("*.txt")}
     assert shown == {"models/a/mine.txt": "mine", "models/a/new.txt": "new", "same.txt": "old"}

@@ -1,6 +1,7 @@
 import gzip
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
@@ -12,8 +13,9 @@ from semaug import SemaugError
 from semaug.data.prepared import Prepared
 from semaug.experiment.config import parse_config
 from semaug.experiment.plan import Plan
-from semaug.experiment.store import beside
-from semaug.stages import artefact, prepare
+from semaug.experiment.store import beside, record
+from semaug.files import write_json
+from semaug.stages import artefact, tokenize
 from semaug.stages.build import build
 
 
@@ -22,20 +24,25 @@ def lines(path):
 
 
 def planned(config, target="prepare"):
-    plan = Plan(parse_config(config))
-    job = plan.jobs[plan.targets[target][0]]
-    job.save()
-    return job
+    """The target's job, with its inputs made."""
+    plan = make(config, target)
+    shutil.rmtree(plan.targets[target][0])
+    return plan.jobs[plan.targets[target][0]]
 
 
-def test_preparing_gives_the_same_files_on_one_core_and_on_two(here, monkeypatch):
-    monkeypatch.setattr(prepare, "BLOCK", 20)
-    job, made = planned(toy_config(here)), []
-    for threads in (1, 2):
-        build(job.path, threads)
-        made.append({file.name: file.read_bytes() for file in job.path.iterdir() if file.name != "artefact.json"})
+def test_preparing_gives_the_same_files_whatever_the_cores_and_shards(here, monkeypatch):
+    monkeypatch.setattr(tokenize, "BLOCK", 20)
+    config, made = toy_config(here), []
+    write_corpus("train", number_pairs(200) * 2)
+    for threads, shards in ((1, 1), (2, 1), (1, 3)):
+        job = planned(config | {"shards": {"prepare": shards}})
+        for path in (*job.shards, job.path):
+            shutil.rmtree(path, ignore_errors=True)
+            build(path, threads)
+        made.append((record(job.path)["digest"], results(job.path)))
         shutil.rmtree(job.path)
-    assert made[0] == made[1]
+    assert made[0] == made[1] == made[2]
+    assert made[0][1]["dropped"]["duplicate"] == 140
 
 
 @pytest.mark.parametrize(("codes", "vocabulary"), [("joint", "joint"), ("joint", "separate"), ("separate", "separate")])
@@ -62,41 +69,43 @@ def test_cleaning_everything_away_is_an_error_with_the_counts(here):
 
 
 def test_a_corpus_edited_after_planning_fails_the_job(here):
-    job = planned(toy_config(here))
-    write_corpus("train", number_pairs(50, seed=9))
+    [shard] = planned(toy_config(here)).shards
+    shutil.rmtree(shard)
+    write_corpus("train", number_pairs(400, seed=9))
     with pytest.raises(SemaugError, match="train has changed since"):
-        build(job.path, 1)
-    assert not job.path.exists()
+        build(shard, 1)
+    assert not shard.exists()
 
 
-def test_a_second_process_does_not_touch_the_work_of_the_first(here):
+def test_a_second_process_waits_and_does_not_touch_the_work_of_the_first(here):
     job = planned(toy_config(here))
     theirs = beside("work", job.path) / "theirs"
     theirs.mkdir(parents=True)
-    with FileLock(beside("work", job.path, ".lock")), pytest.raises(SemaugError, match="another process"):
-        build(job.path, 1)
-    assert theirs.exists()
-    build(job.path, 1)
+    with ThreadPoolExecutor() as pool:
+        with FileLock(beside("locks", job.path)):
+            second = pool.submit(build, job.path, 1)
+            assert wait([second], timeout=0.5).not_done
+            assert theirs.exists()
+        second.result()
     assert job.path.exists()
 
 
-def test_unfinished_work_is_kept_until_an_input_is_made_again(here):
-    config, found = toy_config(here), []
-    [prepared] = make(config, "prepare").targets["prepare"]
+def test_unfinished_work_is_kept_unless_an_input_comes_out_otherwise(here):
+    config, found = toy_config(here, systems="baseline"), []
+    job = planned(config, "train")
 
     def failing(_, space):
         found.append([file.name for file in (*space.scratch.iterdir(), *space.out.iterdir())])
         (space.scratch / "checkpoint").touch()
         (space.out / "half").touch()
-        raise OSError
+        raise OSError("disk full")
 
-    for rebuild in (False, False, True):
-        if rebuild:
-            shutil.rmtree(prepared)
-            build(prepared, 1)
-        with pytest.raises(OSError):  # noqa: PT011
-            artefact.make(planned(config, "reverse"), failing, 1)
+    for digest in ("first", "first", "second"):
+        write_json(job.start / "artefact.json", record(job.start) | {"digest": digest})
+        with pytest.raises(OSError, match="disk full"):
+            artefact.make(job, failing, 1)
     assert found == [[], ["checkpoint"], []]
+    assert not job.path.exists()
 
 
 def test_every_sample_is_tied_to_its_line_however_many_shards_there_are(here):
@@ -106,7 +115,9 @@ def test_every_sample_is_tied_to_its_line_however_many_shards_there_are(here):
     write_corpus("train", corpus)
     made = []
     for shards in (1, 3, 9):
-        merged = make(config | {"synthesis": {"shards": shards, "block": 2}}, "synthesize").targets["synthesize"][1]
+        merged = make(config | {"synthesis": {"block": 2}, "shards": {"synthesize": shards}}, "synthesize").targets[
+            "synthesize"
+        ][1]
         made.append([lines(merged / "corpus" / name) for name in ("train.en.gz", "train.de.gz", "samples.tsv.gz")])
         made[-1].append((merged / "sources.ids").read_bytes() + (merged / "sources.offsets").read_bytes())
         shutil.rmtree(merged)

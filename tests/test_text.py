@@ -82,6 +82,18 @@ def test_a_file_of_pairs_may_name_its_columns(tmp_path, lines):
     assert pairs(tmp_path / "c.tsv") == [("a", "b")]
 
 
+@pytest.mark.parametrize("lines", [['"a"\t"b"', '"c"\t"d"'], ["a\tb", '"say ""hi"""\tb'], ["a\tb\tc"]])
+def test_csv_quoting_and_further_columns_are_refused_rather_than_misread(tmp_path, lines):
+    write_lines(tmp_path / "c.tsv", lines)
+    with pytest.raises(SemaugError, match=r"c.tsv, line \d: .*(quot|columns)"):
+        pairs(tmp_path / "c.tsv")
+
+
+def test_quotes_in_a_file_of_pairs_are_text(tmp_path):
+    write_lines(tmp_path / "c.tsv", ['"Hi."\t"Hallo."\t', "", '"No\tNein"'])
+    assert pairs(tmp_path / "c.tsv") == [('"Hi."', '"Hallo."'), ("", ""), ('"No', 'Nein"')]
+
+
 def test_one_side_given_as_the_corpus_is_refused(tmp_path):
     write_corpus(tmp_path / "c", [("a", "b")])
     with pytest.raises(SemaugError, match=r"c.en, line 1: .*prefix"):
@@ -153,10 +165,10 @@ def test_unseen_words_fall_back_to_smaller_pieces_and_only_unseen_letters_are_un
 
 
 def test_a_long_line_is_cut_between_sentences_and_loses_nothing():
-    line = "aa bb cc. dd ee. " + "ff " * 20
+    line = "aa bb cc. Dd ee. " + "Ff " * 20
     codec = learn_codec("en", [line, line])
     parts = codec.cut(codec.encode(line), 5)
-    assert [codec.decode(part) for part in parts[:2]] == ["aa bb cc.", "dd ee."]
+    assert [codec.decode(part) for part in parts[:2]] == ["aa bb cc.", "Dd ee."]
     assert max(map(len, parts)) <= 5
     assert [i for part in parts for i in part] == codec.encode(line)
     assert not any(codec.pieces[part[-1]].endswith(JOIN) for part in parts)

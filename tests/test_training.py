@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import signal
 from dataclasses import replace
@@ -9,32 +10,33 @@ from toys import network, sentences
 
 from semaug import SemaugError
 from semaug.data.batches import Batches
+from semaug.errors import OutOfTime
 from semaug.experiment.config import parse_config
 from semaug.experiment.settings import Engine, Schedule
 from semaug.training import checkpoints as checkpoints_module
 from semaug.training.checkpoints import Checkpoints
 from semaug.training.loop import Trainer, learning_rate
 from semaug.training.objectives import SemanticAgreement
-from semaug.training.step import Step
+from semaug.training.step import Recipe, Step
 
 
-def trainer(folder, bleus=None, minutes=10, **schedule):
+def trainer(folder, bleus=None, minutes=10, ranks=1, dropout=0.1, **schedule):
     """The SCN with dropout, which has the most state. `bleus` scripts the validations."""
-    model = network(scn=True, dropout=0.1)
+    model = network(scn=True, dropout=dropout)
     sides = [sentences([3, 5, 2, 7] * count, seed=i) for i, count in enumerate((10, 10, 20))]
     settings = {"updates": 40, "batch_tokens": 32, "lr": 0.01, "warmup": 5, "validate_every": 5, "average": 2}
+    loss = SemanticAgreement(0.1, 0.5, 0.5, 1.0, 25)
+    batches = Batches(sides[0], sides[1], 3, 16, (1,), sides[2], "pair")
     scripted = iter(bleus or [])
     return Trainer(
         title="toy",
         network=model,
-        loss=SemanticAgreement(0.1, 0.5, 0.5, 1.0, 25),
-        batches=Batches(sides[0], sides[1], 2, 16, (1,), sides[2], "pair"),
+        recipe=Recipe(loss, batches.shape, 1.0, torch.float32, Engine(checkpoint_minutes=minutes), ranks),
+        batches=batches,
         schedule=Schedule(**settings | schedule),
         validate=lambda: next(scripted) if bleus else float(model.target_embedding.detach().abs().sum()),
         checkpoints=Checkpoints(folder / "checkpoints"),
         tensorboard=folder / "tensorboard",
-        dtype=torch.float32,
-        engine=Engine(checkpoint_minutes=minutes),
     )
 
 
@@ -50,7 +52,7 @@ def before_update(monkeypatch, action):
 
 
 def lasting(results):
-    return [{k: v for k, v in entry.items() if "second" not in k} for entry in results["history"]]
+    return [{k: v for k, v in entry.items() if "second" not in k} for entry in results[0]["history"]]
 
 
 def test_the_base_preset_has_the_papers_schedule():
@@ -90,6 +92,31 @@ def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, m
     torch.testing.assert_close(resumed.network.state_dict(), straight.network.state_dict(), atol=0, rtol=0)
 
 
+def test_a_deadline_stops_training_only_after_it_has_made_progress(tmp_path):
+    for update in (1, 2):
+        with pytest.raises(OutOfTime, match=f"after update {update}"):
+            replace(trainer(tmp_path), deadline=0).run()
+    assert trainer(tmp_path).run()[1]["seconds"] > 0
+
+
+def test_two_ranks_match_one_and_a_run_resumes_on_another_number(tmp_path):
+    def run(folder, ranks):
+        one = trainer(tmp_path / folder, ranks=ranks, dropout=0, updates=10, lr=0.001)
+        history = one.run()[0]["history"]
+        weights = {name: value for name, value in one.network.state_dict().items() if "key_value.bias" not in name}
+        return weights, torch.tensor([entry["nll"] for entry in history])
+
+    with pytest.raises(OutOfTime):
+        replace(trainer(tmp_path / "mixed", dropout=0, updates=10, lr=0.001), deadline=0).run()
+    torch.testing.assert_close(run("mixed", 2), run("single", 1), atol=2e-5, rtol=1e-4)
+
+
+def test_the_death_of_a_rank_fails_the_run(tmp_path, monkeypatch):
+    before_update(monkeypatch, lambda number, _: number == 3 and multiprocessing.active_children()[0].kill())
+    with pytest.raises((SemaugError, RuntimeError), match=r"another rank|Connection"):
+        trainer(tmp_path, ranks=2).run()
+
+
 def test_an_infinite_gradient_is_skipped_and_counted(tmp_path, monkeypatch):
     weights = {}
 
@@ -99,7 +126,7 @@ def test_an_infinite_gradient_is_skipped_and_counted(tmp_path, monkeypatch):
             step.gradients[0] = torch.inf
 
     before_update(monkeypatch, spoil)
-    assert trainer(tmp_path, updates=10).run()["skipped"] == 1
+    assert trainer(tmp_path, updates=10).run()[0]["skipped"] == 1
     assert torch.equal(weights[7], weights[8])
     assert not torch.equal(weights[8], weights[9])
     assert weights[10].isfinite().all()
@@ -117,7 +144,7 @@ def test_gradients_that_stay_infinite_fail_and_leave_a_good_checkpoint(tmp_path,
 
 
 def test_training_stops_early_and_keeps_the_best_weights(tmp_path):
-    results = trainer(tmp_path, bleus=[0, 0, 0, 9, 8, 9, 7], patience=2).run()
+    results, _ = trainer(tmp_path, bleus=[0, 0, 0, 9, 8, 9, 7], patience=2).run()
     assert (results["updates"], results["stopped_early"], results["kept"], results["bleu"]) == (30, True, [20], 9)
 
 
@@ -125,13 +152,13 @@ def test_without_patience_all_updates_are_made_and_the_last_are_averaged(tmp_pat
     run = trainer(tmp_path, patience=None)
     seen = []
     run = replace(run, validate=lambda: seen.append(run.network.target_embedding.detach().clone()) or 9 / len(seen))
-    assert run.run()["kept"] == [35, 40]
+    assert run.run()[0]["kept"] == [35, 40]
     torch.testing.assert_close(run.network.target_embedding.detach(), (seen[6] + seen[7]) / 2)
     assert len(list((tmp_path / "checkpoints").iterdir())) == 4  # the checkpoint, the last two and the best
 
 
 def test_tensorboard_gets_every_validation(tmp_path):
-    history = trainer(tmp_path, updates=12).run()["history"]
+    history = trainer(tmp_path, updates=12).run()[0]["history"]
     events = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("kl")
     assert [event.step for event in events] == [5, 10, 12]
     assert [event.value for event in events] == pytest.approx([entry["kl"] for entry in history])

@@ -99,6 +99,7 @@ def test_snakemakes_own_report_includes_ours(again):
     [
         ("config.yaml", b"\ntreshold: 2\n", "config: unknown key 'treshold'"),
         ("config.yaml", b"\nhbar: [1\n", "config.yaml is not valid YAML"),
+        ("config.yaml", b"\nname: again\n", "the key 'name' is repeated"),
         ("train.de", b"f\xfcnf\n", "data.train: train.de, line 401: byte 0xfc is not UTF-8"),
         ("test.en", b"more\n", "data.test.held: test.en has 31 lines but test.de has 30"),
     ],
@@ -122,15 +123,6 @@ def test_planning_never_imports_torch(tmp_path):
 
 def test_the_workflow_passes_snakemakes_lint(tmp_path):
     assert "good condition" in semaug(tmp_path, "run", "--lint").err
-
-
-def test_the_slurm_profile_gives_gpus_to_the_rules_that_run_networks(tmp_path):
-    done = semaug(tmp_path, "run", "--dry-run", "--profile", "slurm")
-    blocks = [block for block in (done.out + done.err).split("rule ")[1:] if "resources:" in block]
-    resources = {block.split(":")[0]: block.split("resources:")[1].splitlines()[0] for block in blocks}
-    networks = {"train_reverse", "train_start", "train_system", "sample_shard", "measure_samples", "score_system"}
-    assert {rule for rule, line in resources.items() if "gpu=1" in line} == networks
-    assert all("mem_mb=" in line and "runtime=" in line for line in resources.values())
 
 
 def test_a_wheel_runs_the_workflow_from_an_empty_folder(tmp_path):

@@ -71,7 +71,7 @@ def write_config(folder, config, name="config.yaml"):
     (folder / name).write_text(yaml.safe_dump(config))
 
 
-def make(config, target):
+def make(config, target, gpus=0):
     """Build a target in this process and the current folder, without Snakemake."""
     plan = Plan(parse_config(config))
 
@@ -80,7 +80,7 @@ def make(config, target):
             for parent in plan.jobs[path].inputs:
                 need(parent)
             plan.jobs[path].save()
-            build(path, torch.get_num_threads())
+            build(path, torch.get_num_threads(), gpus)
 
     for path in plan.targets[target]:
         need(path)

@@ -14,7 +14,7 @@ from semaug.experiment.settings import Engine
 from semaug.models.devices import choose_device, keep_freed_memory
 from semaug.models.transformer import Architecture, Transformer
 from semaug.training.objectives import Likelihood, SemanticAgreement
-from semaug.training.step import Step
+from semaug.training.step import Recipe, Step, Update
 
 
 def train(task: Task) -> dict[str, float]:
@@ -30,13 +30,13 @@ def train(task: Task) -> dict[str, float]:
     width = row_width(task.longest)
     batches = Batches(source, target, max(1, round(task.batch_tokens / width)), width, (1, 0), synthetic, "pair")
     loss = SemanticAgreement(task.smoothing, 0.5, 0.5, 1.0, 1) if task.scn else Likelihood(task.smoothing)
-    shape, dtype = (batches.rows, batches.sides, 3, width), getattr(torch, task.precision)
-    step = Step(network, loss, shape, task.clip_norm, dtype, Engine(**task.engine))
+    dtype = getattr(torch, task.precision)
+    step = Step(network, Recipe(loss, batches.shape, task.clip_norm, dtype, Engine(**task.engine)))
     meter = Meter(task)
 
     def loop() -> None:
-        for batch, _ in batches.stream():
-            step(batch, task.lr, loss.gamma(1))
+        for number, (batch, _) in enumerate(batches.stream()):
+            step(Update(batch, task.lr, loss.gamma(1), (1, number)))
             meter.tick(int(np.count_nonzero(batch[:, -1, 1])), network.parameters)
 
     measured = meter.measure(loop)

@@ -1,13 +1,11 @@
-"""The Snakemake command line behind `semaug run`."""
+"""Using the bundled workflow from any folder."""
 
+import shutil
 import sys
 from pathlib import Path
 
-
-def workflow_folder() -> Path:
-    """A wheel carries the workflow inside the package. An editable install finds it at the root of the clone."""
-    package = Path(__file__).resolve().parents[1]
-    return package / "workflow" if (package / "workflow").is_dir() else package.parents[1]
+from semaug.errors import SemaugError
+from semaug.experiment.store import workflow_folder
 
 
 def snakemake_command(arguments: list[str]) -> list[str]:
@@ -22,3 +20,11 @@ def snakemake_command(arguments: list[str]) -> list[str]:
         if words[i - 1] == "--profile" and word == "slurm" and not Path(word).exists():
             words[i] = str(folder / word)
     return [sys.executable, "-m", "snakemake", "--snakefile", str(folder / "Snakefile"), *words]
+
+
+def copy_profile() -> Path:
+    profile = Path("slurm/config.yaml")
+    if profile.exists():
+        raise SemaugError(f"{profile} exists already, and is left as it is")
+    profile.parent.mkdir(exist_ok=True)
+    return shutil.copyfile(workflow_folder() / profile, profile)

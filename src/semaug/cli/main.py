@@ -22,6 +22,7 @@ app = typer.Typer(
 log = logging.getLogger("semaug")
 
 Model = Annotated[Path, typer.Option(metavar="DIR", help="A model folder, such as results/demo/models/scn.")]
+Log = Annotated[Path, typer.Option("--log")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a GPU if there is one.")]
 Precision = Annotated[
     Literal["auto", "float32", "bfloat16"], typer.Option(help="auto is bfloat16 on a GPU and float32 on a CPU.")
@@ -32,7 +33,9 @@ Precision = Annotated[
 def run(context: typer.Context) -> None:
     """Run the workflow in this folder. Takes Snakemake's arguments."""
     from semaug.cli.launch import snakemake_command
+    from semaug.experiment.store import keep_caches_here
 
+    keep_caches_here()
     command = snakemake_command(context.args)
     os.execv(command[0], command)
 
@@ -80,13 +83,48 @@ def score(
     print(json.dumps(score_files(hyp, ref, lang), indent=1))
 
 
+@app.command()
+def init(slurm: Annotated[bool, typer.Option("--slurm", help="Write slurm/config.yaml, the cluster profile.")]) -> None:
+    """Write an editable copy of the cluster profile."""
+    from semaug.cli.launch import copy_profile
+
+    print(f"Wrote {copy_profile()}. Set your cluster's limit and names in it, then: semaug run --profile slurm")
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def status(context: typer.Context) -> None:
+    """Show what is done, running and to do, and why. Takes --configfile and --config, as a run does."""
+    from semaug.cli.planning import planned
+    from semaug.experiment.status import status
+
+    print(status(planned(context.args)))
+
+
+@app.command()
+def clean(delete: Annotated[bool, typer.Option("--delete", help="Delete them.")] = False) -> None:
+    """List the artefacts that no experiment in this folder uses."""
+    from semaug.experiment.cleanup import clean
+
+    print(clean(delete))
+
+
 @app.command(hidden=True)
-def build(artefact: Path, log_file: Annotated[Path, typer.Option("--log")], threads: int = 1) -> None:
+def build(artefact: Path, log_file: Log, threads: int = 1, gpus: int = 0) -> None:
     """Make one planned artefact. The workflow's rules call this."""
     from semaug.stages.build import build
 
     log.addHandler(logging.FileHandler(log_file, encoding="utf-8"))
-    build(artefact, threads)
+    build(artefact, threads, gpus)
+
+
+@app.command(hidden=True)
+def fetch(artefact: Path, log_file: Log) -> None:
+    """Take one planned artefact from the shared cache."""
+    from semaug.experiment.jobs import load_job
+    from semaug.stages.sharing import fetch
+
+    log.addHandler(logging.FileHandler(log_file, encoding="utf-8"))
+    fetch(load_job(artefact))
 
 
 def _filter(convert: Callable[[list[str], int], Iterable[str]]) -> None:

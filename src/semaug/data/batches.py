@@ -35,8 +35,8 @@ class Batches:
     use: Literal["mix", "pair"] = "mix"
 
     @property
-    def sides(self) -> int:
-        return 3 if self.synthetic is not None and self.use == "pair" else 2
+    def shape(self) -> tuple[int, ...]:
+        return self.rows, 3 if self.synthetic is not None and self.use == "pair" else 2, 3, self.width
 
     @property
     def chunks(self) -> int:

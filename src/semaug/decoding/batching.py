@@ -9,6 +9,7 @@ from semaug.data.packing import lay_out
 from semaug.data.ragged import Ints, Ragged
 from semaug.decoding.hypothesis import Hypothesis
 from semaug.decoding.stepper import EXTRA_LENGTH, Stepper
+from semaug.errors import SemaugError
 from semaug.models.rows import Rows
 from semaug.models.transformer import Transformer
 
@@ -33,11 +34,20 @@ def decode(network: Transformer, sentences: Ragged, group: int, search: Searcher
     lengths = sentences.lengths
     waiting = np.argsort(-lengths, kind="stable")
     results: list[list[Hypothesis]] = [[] for _ in waiting]
+    shrink = 1
     while len(waiting):
-        batch, waiting = np.split(waiting, [_capacity(network, int(lengths[waiting[0]]), group)])
-        source = one_a_row(sentences.take(batch), network.target_embedding.device)
-        for index, hypotheses in zip(batch, search(Stepper(network, source, group), batch), strict=True):
+        batch = waiting[: max(1, _capacity(network, int(lengths[waiting[0]]), group) // shrink)]
+        try:
+            source = one_a_row(sentences.take(batch), network.target_embedding.device)
+            found = search(Stepper(network, source, group), batch)
+        except torch.OutOfMemoryError:
+            if len(batch) == 1:
+                raise SemaugError("one sentence does not fit in the device's memory") from None
+            shrink *= 2
+            continue
+        for index, hypotheses in zip(batch, found, strict=True):
             results[index] = hypotheses
+        waiting = waiting[len(batch) :]
     return results
 
 

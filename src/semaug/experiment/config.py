@@ -67,7 +67,13 @@ class PresetShape(Shape):
 class Synthesis(Section):
     seed: Seed = Sampling().seed
     block: Count = Sampling().block
-    shards: Count | None = None  # by default, one for each million pairs
+
+
+class Shards(Section):
+    """How many jobs share a stage. By default it follows from the size of the corpus."""
+
+    prepare: Count | None = None
+    synthesize: Count | None = None
 
 
 class System(Objective):
@@ -110,6 +116,8 @@ class Config(Section):
     device: Device = "auto"
     precision: Precision = "auto"
     engine: Engine = Engine()
+    shards: Shards = Shards()
+    shared_cache: str | None = None
 
     @field_validator("name")
     @classmethod

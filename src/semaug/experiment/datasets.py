@@ -23,6 +23,7 @@ class Dataset(Section):
     corpus: Corpus
     digest: str
     size: int  # pairs
+    bytes: int
 
     @classmethod
     def scan(cls, corpus: Corpus) -> Self:
@@ -39,9 +40,10 @@ class Dataset(Section):
             content.add(pair)
         if not content.size:
             raise SemaugError(f"{corpus.files()[0]} has no sentences")
+        dataset = cls(corpus=corpus, digest=content.digest, size=content.size, bytes=content.bytes)
         if settled:
-            write_json(memo, {"digest": content.digest, "size": content.size})
-        return cls(corpus=corpus, digest=content.digest, size=content.size)
+            write_json(memo, dataset.model_dump(exclude={"corpus"}))
+        return dataset
 
     def pairs(self) -> Iterator[Pair]:
         """The pairs that were scanned. If the files now hold others, the stream ends in an error."""
@@ -59,12 +61,14 @@ class Dataset(Section):
 
 class _Content:
     def __init__(self) -> None:
-        self.size = 0
+        self.size = self.bytes = 0
         self._hash = xxh3_128()
 
     def add(self, pair: Pair) -> None:
+        text = f"{pair[0]}\n{pair[1]}\n".encode()
         self.size += 1
-        self._hash.update(f"{pair[0]}\n{pair[1]}\n".encode())
+        self.bytes += len(text)
+        self._hash.update(text)
 
     @property
     def digest(self) -> str:

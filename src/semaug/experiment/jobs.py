@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
+from pydantic import Field
 from xxhash import xxh3_64_hexdigest
 
 from semaug.errors import SemaugError
@@ -14,6 +15,7 @@ from semaug.experiment.settings import (
     Cleaning,
     Device,
     Engine,
+    Needs,
     Objective,
     Precision,
     Sampling,
@@ -26,26 +28,45 @@ from semaug.experiment.settings import (
 from semaug.experiment.store import STORE, beside
 from semaug.files import read_json, write_json
 
+# These say where and how a job runs, never what it makes.
+UNKEYED = {"label", "needs", "shards", "cache", "device", "engine"}
+
 
 class Job(Section):
     stage: ClassVar[str]  # its folder in the store
     version: ClassVar[int] = 1  # raise it, in the subclass, whenever a change of code alters the artefact
+    shareable: ClassVar[bool] = True
 
     label: str  # for people; made only of keyed settings, so that one key has one path
+    needs: Needs
+    shards: list[Path] = Field(default=[])  # temporary artefacts that it gathers
+    cache: str | None = None
 
     @cached_property
     def path(self) -> Path:
-        keyed = self.model_dump(exclude={"label", "device", "engine", "shards"}, context="key")
+        keyed = self.model_dump(exclude=UNKEYED, context="key")
         text = json.dumps([self.stage, self.version, keyed], sort_keys=True, default=lambda parent: parent.name)
         return STORE / self.stage / f"{self.label}-{xxh3_64_hexdigest(text.encode())[:12]}"
 
+    @cached_property
+    def parents(self) -> list[Path]:
+        """The artefacts that this one is made from: every path among the keyed fields."""
+        return list(dict.fromkeys(_paths(self.model_dump(exclude=UNKEYED))))
+
     @property
     def inputs(self) -> list[Path]:
-        """The artefacts that this one is made from: every path among the fields."""
-        return list(dict.fromkeys(_paths(self.model_dump())))
+        return self.parents + self.shards
+
+    @property
+    def shared(self) -> Path | None:
+        """Its place in the shared cache, which is flat so that no user owns a folder that another must write to."""
+        return Path(self.cache) / f"{self.stage}-{self.path.name}" if self.cache and self.shareable else None
+
+    def as_json(self) -> dict[str, Any]:
+        return dict(json.loads(self.model_dump_json()))
 
     def save(self) -> None:
-        write_json(beside("jobs", self.path, ".json"), json.loads(self.model_dump_json()))
+        write_json(beside("jobs", self.path), self.as_json())
 
 
 def _paths(value: object) -> Iterator[Path]:
@@ -56,14 +77,25 @@ def _paths(value: object) -> Iterator[Path]:
             yield from _paths(item)
 
 
-class Prepare(Job):
-    stage = "prepared"
+class Reading(Job):
     source: str
     target: str
     train: list[Dataset]
+    clean: Cleaning
+
+
+class Tokenize(Reading):
+    stage = "tokenized"
+    shareable = False
+    index: int
+    count: int
+
+
+class Prepare(Reading):
+    stage = "prepared"
+    version = Tokenize.version  # shards are outside the key, so a change to them must show here
     valid: list[Dataset]
     test: list[Dataset]
-    clean: Cleaning
     subwords: Segmentation
 
 
@@ -104,14 +136,18 @@ class Generation(Computation):
 
 class Shard(Generation):
     stage = "shards"
+    shareable = False
     index: int
     count: int
 
 
-class Merge(Generation):
+class Merge(Job):
     stage = "synthetic"
-    version = Shard.version  # shards are outside the key, so a change to them must show here
-    shards: list[Path]
+    version = Shard.version
+    prepared: Path
+    reverse: Path
+    sampling: Sampling
+    precision: Precision
 
 
 class Measure(Generation):
@@ -128,6 +164,7 @@ class Evaluate(Computation):
 
 class Sweep(Job):
     stage = "sweep"
+    shareable = False
     name: str
     measured: list[Path]
 
@@ -146,6 +183,7 @@ class Run(Section):
 
 class Report(Job):
     stage = "report"
+    shareable = False
     name: str
     settings: str
     prepared: Path
@@ -157,13 +195,14 @@ class Report(Job):
 
 
 KINDS = {
-    kind.stage: kind for kind in (Prepare, Reverse, Start, Shard, Merge, Measure, Finetune, Evaluate, Sweep, Report)
+    kind.stage: kind
+    for kind in (Tokenize, Prepare, Reverse, Start, Shard, Merge, Measure, Finetune, Evaluate, Sweep, Report)
 }
 
 
 def load_job(artefact: Path) -> Job:
     """The job that was saved for `artefact` when its run began, whatever the config says by now."""
-    file = beside("jobs", artefact, ".json")
+    file = beside("jobs", artefact)
     if not file.exists():
         raise SemaugError(f"no run has planned {artefact}")
     job = KINDS[artefact.parent.name].model_validate(read_json(file))

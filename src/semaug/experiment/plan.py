@@ -3,7 +3,7 @@
 import math
 from itertools import product
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 
@@ -11,13 +11,13 @@ from semaug.errors import SemaugError
 from semaug.experiment import jobs
 from semaug.experiment.config import Config, System
 from semaug.experiment.datasets import Dataset
-from semaug.experiment.settings import Objective, Sampling, Shape
+from semaug.experiment.needs import Estimates
+from semaug.experiment.settings import Needs, Objective, Sampling, Shape
 from semaug.experiment.store import RESULTS
 from semaug.text.corpus import Corpus
 
-J = TypeVar("J", bound=jobs.Job)
-
-PAIRS_A_SHARD = 1_000_000
+PAIRS_TO_TOKENIZE = 5_000_000  # in one shard
+PAIRS_TO_SAMPLE = 1_000_000
 REVERSE_SEED = 1
 
 
@@ -31,31 +31,25 @@ class Plan:
         self.view: dict[str, Path] = {}
         self._pair = f"{config.source}-{config.target}"
         self._shape = Shape(**config.model.model_dump(exclude={"preset"}))
+        self._cache = config.shared_cache and str(Path(config.shared_cache).expanduser())
+        if self._cache and not Path(self._cache).is_dir():
+            raise SemaugError(f"config: shared_cache: {self._cache} is not a folder. Create it first.")
 
         data = config.data
         self._train = [self._scan("train", path) for path in data.train]
-        valid = [self._scan("valid", path) for path in data.valid]
+        self._valid = [self._scan("valid", path) for path in data.valid]
         held_out = {name: self._scan(f"test.{name}", path) for name, path in data.test.items()}
         extra = {name: self._scan(f"extra_test.{name}", path) for name, path in data.extra_test.items()}
         self._tests = held_out | extra
-        self._prepared = self._add(
-            jobs.Prepare,
-            self._pair,
-            source=config.source,
-            target=config.target,
-            train=self._train,
-            valid=valid,
-            test=sorted(held_out.values(), key=lambda dataset: dataset.digest),
-            clean=config.clean,
-            subwords=config.subwords,
-        )
+        self._estimates = Estimates(config, self._train)
+        self._prepared = self._prepare(sorted(held_out.values(), key=lambda dataset: dataset.digest))
         self._reverse = self._from_scratch(jobs.Reverse, f"{config.target}-{config.source}", REVERSE_SEED)
         self.view["models/reverse"] = self._reverse / "model"
 
         settings = list(product(config.hbar, config.samples))
         measured = [self._measure("controllable", hbar, samples) for hbar, samples in settings]
         measured += [self._measure("beam", math.inf, samples) for samples in config.samples]
-        sweep = self._add(jobs.Sweep, self._pair, name=config.name, measured=measured)
+        sweep = self._add(jobs.Sweep, self._pair, Needs(), name=config.name, measured=measured)
         synthetic = {setting: self._synthesize(*setting) for setting in settings}
         starts = {
             seed: self._from_scratch(jobs.Start, f"{self._pair}-seed{seed}", seed)
@@ -70,9 +64,9 @@ class Plan:
         report = self._add(
             jobs.Report,
             self._pair,
+            Needs(),
             name=config.name,
             settings=self._describe(),
-            prepared=self._prepared,
             reverse=self._reverse,
             starts=list(starts.values()),
             measured=measured,
@@ -98,34 +92,59 @@ class Plan:
         except SemaugError as error:
             raise SemaugError(f"data.{key}: {error}") from None
 
-    def _add(self, kind: type[J], label: str, **fields: Any) -> Path:
-        if issubclass(kind, jobs.Computation):
-            config = self.config
-            fields |= {"prepared": self._prepared, "precision": config.precision}
-            fields |= {"device": config.device, "engine": config.engine}
-        job = kind(label=label, **fields)
+    def _add(self, kind: type[jobs.Job], label: str, needs: Needs, **fields: Any) -> Path:
+        """Fields that many kinds of job have are filled in here."""
+        config = self.config
+        common: dict[str, Any] = {
+            "precision": config.precision,
+            "device": config.device,
+            "engine": config.engine,
+            "cache": self._cache,
+        }
+        if "prepared" in kind.model_fields:
+            fields["prepared"] = self._prepared
+        job = kind(label=label, needs=needs, **{k: v for k, v in common.items() if k in kind.model_fields}, **fields)
         self.jobs[job.path] = job
         return job.path
 
-    def _from_scratch(self, kind: type[jobs.Start], label: str, seed: int) -> Path:
-        return self._add(kind, label, shape=self._shape, schedule=self.config.train, seed=seed)
+    def _scatter(self, kind: type[jobs.Job], label: str, needs: Needs, count: int, **fields: Any) -> list[Path]:
+        return [
+            self._add(kind, f"{label}-{i + 1}of{count}", needs, index=i, count=count, **fields) for i in range(count)
+        ]
 
-    def _sampling(self, hbar: float, samples: int) -> Sampling:
-        return Sampling(hbar=hbar, samples=samples, **self.config.synthesis.model_dump(exclude={"shards"}))
+    def _shards(self, pairs_each: int) -> int:
+        return math.ceil(sum(dataset.size for dataset in self._train) / pairs_each)
+
+    def _prepare(self, test: list[Dataset]) -> Path:
+        config = self.config
+        fields = {"source": config.source, "target": config.target, "train": self._train, "clean": config.clean}
+        count = config.shards.prepare or self._shards(PAIRS_TO_TOKENIZE)
+        shards = self._scatter(jobs.Tokenize, self._pair, self._estimates.text(1 / count), count, **fields)
+        fields |= {"valid": self._valid, "test": test, "subwords": config.subwords}
+        return self._add(jobs.Prepare, self._pair, self._estimates.subwords(), shards=shards, **fields)
+
+    def _from_scratch(self, kind: type[jobs.Start], label: str, seed: int) -> Path:
+        schedule = self.config.train
+        return self._add(
+            kind, label, self._estimates.training(schedule), shape=self._shape, schedule=schedule, seed=seed
+        )
+
+    def _sampling(self, hbar: float, samples: int) -> dict[str, Any]:
+        sampling = Sampling(hbar=hbar, samples=samples, **self.config.synthesis.model_dump())
+        return {"reverse": self._reverse, "sampling": sampling}
 
     def _measure(self, method: str, hbar: float, samples: int) -> Path:
         label = f"beam{samples}" if method == "beam" else f"hbar{hbar:g}-samples{samples}"
-        sampling = self._sampling(hbar, samples)
-        return self._add(jobs.Measure, label, reverse=self._reverse, sampling=sampling, method=method)
+        needs = self._estimates.decoding(self._valid, samples)
+        return self._add(jobs.Measure, label, needs, method=method, **self._sampling(hbar, samples))
 
     def _synthesize(self, hbar: float, samples: int) -> Path:
-        label = f"hbar{hbar:g}-samples{samples}"
-        fields = {"reverse": self._reverse, "sampling": self._sampling(hbar, samples)}
-        count = self.config.synthesis.shards or math.ceil(sum(d.size for d in self._train) / PAIRS_A_SHARD)
-        shards = [
-            self._add(jobs.Shard, f"{label}-{i + 1}of{count}", index=i, count=count, **fields) for i in range(count)
-        ]
-        merged = self._add(jobs.Merge, label, shards=shards, **fields)
+        label, fields = f"hbar{hbar:g}-samples{samples}", self._sampling(hbar, samples)
+        count = self.config.shards.synthesize or self._shards(PAIRS_TO_SAMPLE)
+        shards = self._scatter(
+            jobs.Shard, label, self._estimates.decoding(self._train, samples / count), count, **fields
+        )
+        merged = self._add(jobs.Merge, label, self._estimates.copying(samples), shards=shards, **fields)
         self.view[f"synthetic{self._suffix(hbar, samples)}"] = merged / "corpus"
         return merged
 
@@ -141,11 +160,26 @@ class Plan:
         label = system.base + ("" if hbar is None else f"-hbar{hbar:g}-samples{samples}") + f"-seed{seed}"
         objective = Objective(**system.model_dump(exclude={"name"}))
         schedule = self.config.finetune
+        needs = self._estimates.training(schedule, sources=2 if system.base == "scn" else 1)
         model = self._add(
-            jobs.Finetune, label, start=start, synthetic=synthetic, objective=objective, schedule=schedule, seed=seed
+            jobs.Finetune,
+            label,
+            needs,
+            start=start,
+            synthetic=synthetic,
+            objective=objective,
+            schedule=schedule,
+            seed=seed,
         )
         evaluated = {
-            name: self._add(jobs.Evaluate, label, model=model, test=test, search=self.config.decode)
+            name: self._add(
+                jobs.Evaluate,
+                label,
+                self._estimates.decoding([test], self.config.decode.beam),
+                model=model,
+                test=test,
+                search=self.config.decode,
+            )
             for name, test in self._tests.items()
         }
         title = system.name + self._suffix(hbar, samples, seed)
@@ -170,8 +204,6 @@ class Plan:
 
     def _describe(self) -> str:
         """The settings that decide the results, defaults included."""
-        settings = self.config.model_dump(
-            exclude={"data": True, "device": True, "engine": True, "synthesis": {"shards"}}
-        )
+        settings = self.config.model_dump(exclude={"data", "device", "engine", "shards", "shared_cache"})
         settings["systems"] = [system.model_dump(exclude_defaults=True) for system in self.config.systems]
         return yaml.safe_dump(settings, sort_keys=False, default_flow_style=None, allow_unicode=True, width=100)

@@ -126,6 +126,18 @@ class Search(Section):
         return {"beam": 5, "length_penalty": 1.0} if is_chinese(source) else {"beam": 4, "length_penalty": 0.6}
 
 
+class Needs(Section):
+    """An estimate of what a job takes."""
+
+    cpu_seconds: float = 5
+    gpu_seconds: float = 5
+    memory_mb: float = 2000
+    disk_mb: float = 0.1
+
+    def seconds(self, gpu: bool) -> float:
+        return self.gpu_seconds if gpu else self.cpu_seconds
+
+
 class Engine(Section):
     """How the work is divided and sped up. None of it is in any key."""
 

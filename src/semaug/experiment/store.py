@@ -1,5 +1,6 @@
-"""Where things lie, relative to the working folder."""
+"""Where things lie, relative to the working folder, and how to tell that an artefact is whole."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -7,13 +8,47 @@ from semaug.files import read_json
 
 RESULTS = Path("results")
 STORE = RESULTS / "store"
-RECORD = "artefact.json"  # in every artefact: its settings, versions, hardware, time and counts
+RECORD = "artefact.json"  # in every artefact: its files, parents, settings, versions, hardware, time and counts
+BESIDE = {"jobs": ".json", "logs": ".log", "locks": ".lock", "work": "", "tensorboard": ""}
+CACHES = {
+    "XDG_CACHE_HOME": "",
+    "MPLCONFIGDIR": "matplotlib",
+    "TORCHINDUCTOR_CACHE_DIR": "inductor",
+    "TRITON_CACHE_DIR": "triton",
+    "CUDA_CACHE_PATH": "cuda",
+}
 
 
-def beside(kind: str, artefact: Path, suffix: str = "") -> Path:
+def workflow_folder() -> Path:
+    """A wheel carries the workflow inside the package. An editable install finds it at the root of the clone."""
+    package = Path(__file__).resolve().parents[1]
+    return package / "workflow" if (package / "workflow").is_dir() else package.parents[1]
+
+
+def beside(kind: str, artefact: Path) -> Path:
     """The path of something that belongs to an artefact without being part of it, such as its log."""
-    return STORE / kind / artefact.parent.name / (artefact.name + suffix)
+    return STORE / kind / artefact.parent.name / (artefact.name + BESIDE[kind])
 
 
 def record(artefact: Path) -> dict[str, Any]:
     return dict(read_json(artefact / RECORD))
+
+
+def whole_record(artefact: Path) -> dict[str, Any] | None:
+    """The record, if every file that it lists is there in full. Scratch file systems delete old files one by one."""
+    try:
+        made = record(artefact)
+        present = all(
+            (artefact / name).stat().st_size == size and os.access(artefact / name, os.R_OK)
+            for name, size in made["files"].items()
+        )
+    except (OSError, ValueError, KeyError):
+        return None
+    return made if present else None
+
+
+def keep_caches_here() -> None:
+    """Homes have quotas, so libraries cache under the store, or under XDG_CACHE_HOME if the user has set it."""
+    root = Path(os.environ.get("XDG_CACHE_HOME") or (STORE / "cache").resolve())
+    for variable, folder in CACHES.items():
+        os.environ[variable] = os.environ.get(variable) or str(root / folder)

@@ -3,7 +3,7 @@
 import filecmp
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,10 +13,10 @@ MANIFEST = ".view.json"
 LINK_FROM_BYTES = 1 << 24
 
 
-def show(folder: Path, view: Mapping[str, Path]) -> None:
+def show(folder: Path, view: Mapping[str, Path], artefacts: Iterable[Path]) -> None:
     """Make `folder` hold what exists of `view`, and nothing that an earlier view put there.
 
-    Files that users added are left alone.
+    Files that users added are left alone. `artefacts` are those of the whole plan, which `semaug clean` must spare.
     """
     wanted: dict[str, Path] = {}
     for name, stored in view.items():
@@ -25,15 +25,20 @@ def show(folder: Path, view: Mapping[str, Path]) -> None:
         elif stored.exists():
             wanted[name] = stored
     manifest = folder / MANIFEST
-    earlier: dict[str, str] = read_json(manifest) if manifest.exists() else {}
+    earlier: dict[str, str] = read_json(manifest)["files"] if manifest.exists() else {}
     for name, origin in earlier.items():
         if str(wanted.get(name)) != origin:
             (folder / name).unlink(missing_ok=True)
             with suppress(OSError):
                 os.removedirs((folder / name).parent)  # only while empty; the manifest keeps `folder`
-    write_json(manifest, {name: str(stored) for name, stored in wanted.items()})
+    files = {name: str(stored) for name, stored in wanted.items()}
+    write_json(manifest, {"files": files, "artefacts": list(map(str, artefacts))})
     for name, stored in wanted.items():
         _place(stored, folder / name)
+
+
+def planned(folder: Path) -> list[Path]:
+    return list(map(Path, read_json(folder / MANIFEST)["artefacts"]))
 
 
 def _place(stored: Path, shown: Path) -> None:

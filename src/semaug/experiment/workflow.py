@@ -1,33 +1,34 @@
 """What the Snakefile asks of the package."""
 
 import os
-import sys
+import re
 import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from semaug.errors import SemaugError
-from semaug.experiment.config import parse_config
-from semaug.experiment.jobs import load_job
+from semaug.experiment import resources
+from semaug.experiment.inventory import Inventory
+from semaug.experiment.jobs import KINDS, Computation, Job, load_job
+from semaug.experiment.loading import load_config
 from semaug.experiment.plan import Plan
-from semaug.experiment.store import STORE, beside
+from semaug.experiment.store import STORE, beside, keep_caches_here, workflow_folder
 from semaug.experiment.view import show
 
-CONFIG = Path("config.yaml")
-
-# The rules that do the work of each target.
-WORKERS = {
-    "prepare": ["prepare_corpus"],
-    "reverse": ["train_reverse"],
-    "sweep": ["measure_samples"],
-    "synthesize": ["sample_shard", "merge_shards"],
-    "train": ["train_start", "train_system"],
-    "evaluate": ["score_system"],
-    "report": ["write_sweep", "write_report"],
+# For each target, the rules that do its work and the stages that they make.
+TARGETS = {
+    "prepare": {"tokenize_shard": "tokenized", "prepare_corpus": "prepared"},
+    "reverse": {"train_reverse": "reverse"},
+    "sweep": {"measure_samples": "measured"},
+    "synthesize": {"sample_shard": "shards", "merge_shards": "synthetic"},
+    "train": {"train_start": "start", "train_system": "systems"},
+    "evaluate": {"score_system": "evaluated"},
+    "report": {"write_sweep": "sweep", "write_report": "report"},
 }
+RULES = {stage: rule for rules in TARGETS.values() for rule, stage in rules.items()}
+
+Lookup = Callable[[Any], list[str]]
 
 
 class Experiment:
@@ -36,12 +37,17 @@ class Experiment:
     def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
         # So that rules find this installation's `semaug` command even if its environment is not activated.
         os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+        keep_caches_here()
         self._workflow = workflow
         self._plan: Plan | None = None
-        if workflow.remote_exec:
-            return
+        if workflow.remote_exec and "SLURM_JOB_ID" in os.environ:  # submitted for this one rule, so it may restart
+            os.environ["SEMAUG_REQUEUE"] = os.environ["SLURM_JOB_ID"]
         try:
-            self._plan = Plan(parse_config(_gather(workflow, config)))
+            self._cluster = resources.cluster_of(workflow)
+            if not workflow.remote_exec:
+                self._check_conda()
+                self._plan = Plan(load_config(workflow.overwrite_configfiles or [], config))
+                self._inventory = Inventory(self._plan)
         except SemaugError as error:
             raise SystemExit(f"semaug: {error}") from None
 
@@ -51,24 +57,41 @@ class Experiment:
 
     @staticmethod
     def log(stage: str) -> str:
-        return str(beside("logs", STORE / stage / "{name}", ".log"))
+        return str(beside("logs", STORE / stage / "{name}"))
 
-    def inputs(self, stage: str) -> Callable[[Any], list[str]]:
-        def lookup(wildcards: Any) -> list[str]:
-            artefact = STORE / stage / wildcards.name
-            job = self._plan.jobs[artefact] if self._plan else load_job(artefact)
-            return list(map(str, job.inputs))
+    def inputs(self, stage: str) -> Lookup:
+        return lambda wildcards: list(map(str, self._job(stage, wildcards).inputs))
 
-        return lookup
+    def parents(self, wildcards: Any) -> list[str]:
+        return list(map(str, self._job(wildcards.stage, wildcards).parents))
 
-    def target(self, name: str) -> Callable[[Any], list[str]]:
+    def shared_names(self) -> str:
+        """A pattern that matches the artefacts to fetch from the shared cache, and nothing else."""
+        return "|".join(re.escape(path.name) for path in (self._inventory.shared if self._plan else ())) or "(?!)"
+
+    def resources(self, stage: str) -> dict[str, Any]:
+        asked = resources.resources(self._cluster, lambda w: self._job(stage, w), lambda: self._gpus(stage))
+        if not issubclass(KINDS[stage], Computation):
+            return asked | {"gpu": 0}
+        if self._plan and self._plan.config.device == "cpu":  # whatever the profile offers
+            self._workflow.resource_settings.overwrite_resources.get(RULES[stage], {})["gpu"] = 0
+            return asked | {"gpu": 0}
+        return asked | resources.gpu_resources(self._cluster)
+
+    def threads(self, stage: str) -> Callable[[Any], int]:
+        return lambda _: resources.local_threads(self._workflow.resource_settings.cores, self._gpus(stage))
+
+    def target(self, name: str) -> Lookup:
         """The inputs of a target. Forcing it forces the rules that do its work."""
 
         def lookup(_: Any) -> list[str]:
-            forced = self._workflow.dag.forcerules
-            if any(rule.name == name for rule in forced):
-                forced.update(map(self._workflow.get_rule, WORKERS.get(name, [])))
-            return list(map(str, self._plan.targets[name])) if self._plan else []
+            if not self._plan:
+                return []
+            dag = self._workflow.dag
+            dag.forcefiles.update(map(str, self._inventory.spoilt))
+            if any(rule.name == name for rule in dag.forcerules):
+                dag.forcerules.update(map(self._workflow.get_rule, TARGETS.get(name, ())))
+            return list(map(str, self._plan.targets[name]))
 
         return lookup
 
@@ -80,40 +103,19 @@ class Experiment:
 
     def show(self) -> None:
         if self._plan:
-            show(self._plan.folder, self._plan.view)
+            done = Inventory(self._plan).done
+            view = {name: path for name, path in self._plan.view.items() if path.parent in done}
+            show(self._plan.folder, view, self._plan.jobs)
 
+    def _job(self, stage: str, wildcards: Any) -> Job:
+        artefact: Path = STORE / stage / wildcards.name
+        return self._plan.jobs[artefact] if self._plan else load_job(artefact)
 
-def _gather(workflow: Any, given: dict[str, Any]) -> dict[str, Any]:
-    """`--configfile` replaces the folder's config.yaml, and `--config` is laid over either."""
-    from snakemake.utils import update_config  # type: ignore[import-untyped]
+    def _gpus(self, stage: str) -> int:
+        gpus = self._workflow.get_rule(RULES[stage]).resources["gpu"]
+        return 1 if gpus.is_evaluable() else int(gpus.value)
 
-    if workflow.overwrite_configfiles:
-        return given
-    if CONFIG.exists():
-        values = _read(CONFIG)
-    elif "data" in given:
-        values = {}
-    else:
-        print(f"semaug: there is no {CONFIG} here and no --configfile, so this is the demo.", file=sys.stderr)
-        values = _demo(Path(workflow.basedir))
-    update_config(values, given)
-    return values
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            values = yaml.safe_load(file)
-    except yaml.YAMLError as error:
-        raise SemaugError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(values, dict):
-        raise SemaugError(f"{path} must hold keys and values, such as 'source: en'")
-    return values
-
-
-def _demo(bundle: Path) -> dict[str, Any]:
-    values = _read(bundle / CONFIG)
-    data = values["data"]
-    data |= {split: str(bundle / data[split]) for split in ("train", "valid")}
-    data["test"] = {name: str(bundle / path) for name, path in data["test"].items()}
-    return values
+    def _check_conda(self) -> None:
+        conda = any(method.name == "CONDA" for method in self._workflow.deployment_settings.deployment_method)
+        if conda and Path.cwd().resolve() != workflow_folder():
+            raise SemaugError("--sdm conda installs the clone that it is run in, so run it from the root of a clone")

@@ -25,7 +25,7 @@ class Dropout(nn.Module):
 
 def split_heads(x: Tensor, parts: int, heads: int) -> Tensor:
     """[rows, n, parts * width] -> [parts, rows, heads, n, width / heads]"""
-    return x.unflatten(-1, (parts, heads, -1)).permute(2, 0, 3, 1, 4)
+    return x.view(*x.shape[:2], parts, heads, -1).permute(2, 0, 3, 1, 4)
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from semaug.experiment.jobs import Report, Sweep
 from semaug.experiment.store import record
+from semaug.units import duration
 
 LEARNING = {"nll": "Training loss (nats a token)", "bleu": "Validation BLEU (greedy)"}
 LATENT = {"kl": "KL to the real source (nats)", "gate": "Mean gate", "mu_variance": "Variance of μ across sentences"}
@@ -65,17 +66,14 @@ def report(job: Report) -> str:
 
 def _stage(title: str, artefacts: Sequence[Path]) -> dict[str, Any]:
     records = list(map(record, artefacts))
-    hardware = {
-        f"CPU, {made['threads']} threads" if made["hardware"] == "CPU" else made["hardware"] for made in records
-    }
-    seconds = sum(made["seconds"] for made in records)
-    return {"title": title, "jobs": len(records), "seconds": seconds, "hardware": ", ".join(sorted(hardware))}
+    totals = {key: sum(made[key] for made in records) for key in ("seconds", "gpu_seconds")}
+    return {"title": title, "jobs": len(records), "hardware": ", ".join(sorted(set(map(_hardware, records)))), **totals}
 
 
-def _duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+def _hardware(made: dict[str, Any]) -> str:
+    if made["hardware"] == "CPU":
+        return f"CPU, {made['threads']} thread{'s' * (made['threads'] > 1)}"
+    return f"{max(1, made['gpus'])} × {made['hardware']}"
 
 
 def _number(value: float | str | None, spec: str = ",") -> str:
@@ -91,5 +89,5 @@ def _render(template: str, **values: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"duration": _duration, "number": _number}
+    environment.filters |= {"duration": duration, "number": _number}
     return environment.get_template(template).render(values)

@@ -1,27 +1,47 @@
 """Making an artefact: in a locked work folder, with a record, and into place by one rename."""
 
-import json
+import hashlib
+import logging
 import platform
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-from xxhash import xxh3_64_hexdigest
+from filelock import FileLock
+from xxhash import xxh3_64, xxh3_64_hexdigest
 
 from semaug.errors import SemaugError
 from semaug.experiment.jobs import Job
-from semaug.experiment.store import RECORD, beside
+from semaug.experiment.status import running
+from semaug.experiment.store import RECORD, beside, record, whole_record
 from semaug.files import sync, write_json
+
+log = logging.getLogger(__name__)
 
 LIBRARIES = ("semaug", "torch", "sacremoses", "jieba", "subword-nmt", "sacrebleu")
 
 Results = dict[str, Any]
+
+
+@dataclass
+class Cost:
+    """What making an artefact took. A stage adds what went into it elsewhere: in shards, or in earlier attempts."""
+
+    threads: int
+    hardware: str = "CPU"
+    gpus: int = 0
+    seconds: float = 0
+    gpu_seconds: float = 0
+
+    def add(self, made: dict[str, Any]) -> None:
+        self.seconds += made["seconds"]
+        self.gpu_seconds += made["gpu_seconds"]
 
 
 @dataclass(frozen=True)
@@ -29,44 +49,72 @@ class Workspace:
     out: Path  # empty; it becomes the artefact
     scratch: Path  # outlives a failure, for the next attempt on the same inputs
     threads: int
+    ranks: int  # processes that may share the work, one for each GPU
+    cost: Cost
 
 
-def make(job: Job, stage: Callable[[Any, Workspace], Results], threads: int) -> None:
-    began = time.monotonic()
-    work, lock = beside("work", job.path), beside("work", job.path, ".lock")
-    work.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(lock, blocking=False):
-            if (job.path / RECORD).exists():  # Snakemake deletes an artefact that it wants made again
-                return
-            space = _workspace(job, work, threads)
-            results = stage(job, space)
-            record = {
-                "settings": json.loads(job.model_dump_json()),
-                "versions": {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
-                "hardware": results.pop("hardware", "CPU"),
-                "threads": results.pop("threads", threads),
-                "seconds": time.monotonic() - began + results.pop("earlier_seconds", 0),
-                "finished": datetime.now(UTC).isoformat(),
-                "results": results,
-            }
-            write_json(space.out / RECORD, record)
-            for file in space.out.rglob("*"):
-                if file.is_file():
-                    sync(file)
-            job.path.parent.mkdir(exist_ok=True)
-            space.out.rename(job.path)
-            shutil.rmtree(work)
-    except Timeout:
-        raise SemaugError(f"another process is making {job.path}") from None
+def make(job: Job, stage: Callable[[Any, Workspace], Results], threads: int, ranks: int = 1) -> None:
+    with working(job) as folders:
+        if folders is None:
+            return
+        began, parents = time.monotonic(), parent_digests(job)
+        space = Workspace(*folders, threads, ranks, cost := Cost(threads))
+        results = stage(job, space)
+        seconds = time.monotonic() - began
+        cost.add({"seconds": seconds, "gpu_seconds": seconds * cost.gpus})
+        files = {str(file.relative_to(space.out)): file for file in sorted(space.out.rglob("*")) if file.is_file()}
+        made = {
+            "settings": job.as_json(),
+            "parents": parents,
+            "files": {name: file.stat().st_size for name, file in files.items()},
+            "digest": xxh3_64_hexdigest(b"".join(map(_digest, files.values()))),
+            "versions": {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
+            **vars(cost),
+            "finished": datetime.now(UTC).isoformat(),
+            "results": results,
+        }
+        write_json(space.out / RECORD, made)
 
 
-def _workspace(job: Job, work: Path, threads: int) -> Workspace:
-    # An input that was forced to be made again keeps its key but has a new record, and may have other weights.
-    records = b"".join((parent / RECORD).read_bytes() for parent in job.inputs)
-    space = Workspace(work / "out", work / f"scratch-{xxh3_64_hexdigest(records)}", threads)
-    for leftover in set(work.iterdir()) - {space.scratch}:
-        shutil.rmtree(leftover)
-    space.out.mkdir()
-    space.scratch.mkdir(exist_ok=True)
-    return space
+@contextmanager
+def working(job: Job) -> Iterator[tuple[Path, Path] | None]:
+    """Give the folder that becomes the artefact and one for scratch, or None if another process has just made it."""
+    lock, work = beside("locks", job.path), beside("work", job.path)
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    if running(job.path):
+        log.info(f"waiting for another process, which is making {job.path}")
+    with FileLock(lock):
+        if whole_record(job.path):  # Snakemake deletes an artefact that it wants made again
+            yield None
+            return
+        # An input that was made again keeps its key, but may have other weights.
+        out, scratch = work / "out", work / f"scratch-{xxh3_64_hexdigest(str(parent_digests(job)).encode())}"
+        scratch.mkdir(parents=True, exist_ok=True)
+        for leftover in set(work.iterdir()) - {scratch}:
+            shutil.rmtree(leftover)
+        out.mkdir()
+        try:
+            yield out, scratch
+            install(out, job.path)
+        finally:
+            shutil.rmtree(out, ignore_errors=True)
+        shutil.rmtree(work)
+
+
+def install(folder: Path, place: Path) -> None:
+    for file in folder.rglob("*"):
+        if file.is_file():
+            sync(file)
+    place.parent.mkdir(exist_ok=True)
+    folder.rename(place)
+
+
+def parent_digests(job: Job) -> dict[str, str]:
+    if damaged := [path for path in job.inputs if path.exists() and not whole_record(path)]:
+        raise SemaugError(f"files of {damaged[0]} are missing. Start the run again, and it will be rebuilt.")
+    return {parent.name: record(parent)["digest"] for parent in job.parents}
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxh3_64).digest()

@@ -5,7 +5,6 @@ import logging
 from semaug.data.prepared import Prepared
 from semaug.evaluation.scores import score
 from semaug.experiment.jobs import Evaluate
-from semaug.models.devices import describe
 from semaug.stages.artefact import Results, Workspace
 from semaug.stages.runtime import open_model, set_up
 from semaug.text.cleaning import hash_pairs, overlapping
@@ -14,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 def evaluate(job: Evaluate, space: Workspace) -> Results:
-    device = set_up(job, space)
+    set_up(job, space)
     pairs = list(job.test.pairs())
     translator = open_model(job, job.model)
     translations = translator.translate([source for source, _ in pairs], **job.search.model_dump())
@@ -22,4 +21,4 @@ def evaluate(job: Evaluate, space: Workspace) -> Results:
     scores = score(translations, [[target for _, target in pairs]], translator.model.target.language)
     log.info(f"{job.label} on {job.test.corpus.path}: BLEU {scores['bleu']:.1f}, chrF {scores['chrf']:.1f}")
     seen = overlapping(hash_pairs(pairs), Prepared(job.prepared).hashes)
-    return {**scores, "lines": len(pairs), "seen_in_training": int(seen.sum()), "hardware": describe(device)}
+    return {**scores, "lines": len(pairs), "seen_in_training": int(seen.sum())}

@@ -22,16 +22,13 @@ def merge_shards(job: Merge, space: Workspace) -> Results:
     corpus.mkdir()
     (corpus / TABLE).write_bytes(gzip.compress(TABLE_HEADER, mtime=0))
     counts: Counter[str] = Counter()
-    records = [record(shard) for shard in job.shards]
-    for shard, made in zip(job.shards, records, strict=True):
+    for shard in job.shards:
+        made = record(shard)
+        space.cost.add(made)
+        space.cost.hardware, space.cost.threads = made["hardware"], made["threads"]
         counts.update(made["results"])
         Ragged.open(shard / "sources").append_to(space.out / "sources")
         for name in corpus_files(Prepared(job.prepared)):  # gzip files end to end are one gzip file
             with (shard / name).open("rb") as part, (corpus / name).open("ab") as whole:
                 shutil.copyfileobj(part, whole)
-    return {
-        **counts,
-        "hardware": records[0]["hardware"],
-        "threads": records[0]["threads"],
-        "earlier_seconds": sum(made["seconds"] for made in records),
-    }
+    return dict(counts)

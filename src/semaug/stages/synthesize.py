@@ -13,7 +13,6 @@ from semaug.data.ragged import Ragged
 from semaug.evaluation.diversity import measure
 from semaug.experiment.jobs import Measure, Shard
 from semaug.experiment.settings import Search
-from semaug.models.devices import describe
 from semaug.stages.artefact import Results, Workspace
 from semaug.stages.merge import corpus_files
 from semaug.stages.runtime import open_model, set_up
@@ -25,7 +24,7 @@ EXAMPLES = 8
 
 def sample_shard(job: Shard, space: Workspace) -> Results:
     """A shard is whole blocks, so the number of shards changes no batch and no sample."""
-    device = set_up(job, space)
+    set_up(job, space)
     prepared, translator, sampling = Prepared(job.prepared), open_model(job, job.reverse), job.sampling
     real, targets = prepared.train(0), prepared.train(1)
     blocks = math.ceil(len(targets) / sampling.block)
@@ -62,11 +61,11 @@ def sample_shard(job: Shard, space: Workspace) -> Results:
                 ),
             )
             log.info(f"{job.label}: block {done:,} of {len(mine):,}")
-    return {**counts, "hardware": describe(device)}
+    return dict(counts)
 
 
 def measure_samples(job: Measure, space: Workspace) -> Results:
-    device = set_up(job, space)
+    set_up(job, space)
     prepared, translator, sampling = Prepared(job.prepared), open_model(job, job.reverse), job.sampling
     pairs = [pair for pair in zip(prepared.valid(0), prepared.valid(1), strict=True) if all(map(str.strip, pair))]
     real, targets = [source for source, _ in pairs], [target for _, target in pairs]
@@ -82,5 +81,4 @@ def measure_samples(job: Measure, space: Workspace) -> Results:
         **measure(samples, real, translator.model.target.language),
         "sampled_share": drawn / max(1, steps),
         "examples": [{"target": targets[i], "real": real[i], "samples": samples[i]} for i in shown],
-        "hardware": describe(device),
     }

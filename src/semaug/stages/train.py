@@ -13,14 +13,16 @@ from semaug.decoding.translator import Translator
 from semaug.evaluation.scores import corpus_bleu
 from semaug.experiment.jobs import Finetune, Reverse, Start, Training
 from semaug.experiment.store import beside, record
-from semaug.models.devices import choose_dtype, describe
+from semaug.models.devices import choose_dtype
 from semaug.models.folder import Model
 from semaug.models.transformer import Architecture, Transformer
 from semaug.stages.artefact import Results, Workspace
 from semaug.stages.runtime import set_up
+from semaug.stages.slurm import deadline
 from semaug.training.checkpoints import Checkpoints
 from semaug.training.loop import Trainer
 from semaug.training.objectives import Likelihood, Loss, SemanticAgreement
+from semaug.training.step import Recipe
 
 MAX_ANNEAL = 10_000  # updates
 
@@ -81,18 +83,22 @@ def _train(
         translations = translator.translate(prepared.valid(side), beam=1)
         return corpus_bleu(translations, prepared.valid(1 - side), model.target.language)
 
-    results = Trainer(
+    ranks = space.ranks
+    if device.type == "cuda":
+        ranks = space.cost.gpus = min(ranks, torch.cuda.device_count())
+    dtype = choose_dtype(job.precision, device, training=True)
+    results, earlier_cost = Trainer(
         title=job.label if isinstance(job, Finetune) else f"{job.stage} {job.label}",
         network=model.network.to(device),
-        loss=loss,
+        recipe=Recipe(loss, batches.shape, job.schedule.clip_norm, dtype, job.engine, ranks),
         batches=batches,
         schedule=job.schedule,
         validate=validate,
         checkpoints=Checkpoints(space.scratch),
         tensorboard=beside("tensorboard", job.path),
-        dtype=(dtype := choose_dtype(job.precision, device, training=True)),
-        engine=job.engine,
         earlier_updates=earlier,
+        deadline=deadline(),
     ).run()
+    space.cost.add(earlier_cost)
     model.save(space.out / "model")
-    return results | {"hardware": describe(device), "precision": str(dtype).removeprefix("torch.")}
+    return results | {"precision": str(dtype).removeprefix("torch.")}

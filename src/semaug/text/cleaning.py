@@ -39,9 +39,13 @@ def overlapping(hashes: Hashes, others: Hashes) -> NDArray[np.bool_]:
 class Screened(NamedTuple):
     """A block of pairs after the tests that look at one pair at a time."""
 
-    causes: list[str]  # why each pair is dropped, or ""
-    words: list[Pair]  # each side's marked words, between spaces
+    lines: list[bytes]  # the cause for which the pair is dropped, or TAB, source words, TAB, target words
     hashes: Hashes
+
+    def sides(self, positions: Iterable[int]) -> list[list[str]]:
+        """The marked words of these pairs' sources, and of their targets, between spaces."""
+        cells = b"".join([self.lines[i] for i in positions]).decode().split("\t")
+        return [cells[1::2], cells[2::2]]
 
 
 @dataclass(frozen=True)
@@ -54,21 +58,21 @@ class Screen:
     max_ratio: float
 
     def __call__(self, pairs: Sequence[Pair]) -> Screened:
-        judged = [self._judge(normalise(source), normalise(target)) for source, target in pairs]
-        return Screened([cause for cause, _ in judged], [words for _, words in judged], hash_pairs(pairs))
+        lines = [f"{self._judge(normalise(source), normalise(target))}\n".encode() for source, target in pairs]
+        return Screened(lines, hash_pairs(pairs))
 
-    def _judge(self, source: str, target: str) -> tuple[str, Pair]:
+    def _judge(self, source: str, target: str) -> str:
         if not source or not target:
-            return "empty", ("", "")
+            return "empty"
         if max(len(source), len(target)) > self.max_length * MAX_CHARACTERS_A_WORD:
-            return "overlong", ("", "")
+            return "overlong"
         left, right = tokenizer(self.source).split(source), tokenizer(self.target).split(target)
         short, long = sorted((len(left), len(right)))
         if long > self.max_length:
-            return "overlong", ("", "")
+            return "overlong"
         if long + RATIO_SLACK > self.max_ratio * (short + RATIO_SLACK):
-            return "lopsided", ("", "")
-        return "", (" ".join(left), " ".join(right))
+            return "lopsided"
+        return f"\t{' '.join(left)}\t{' '.join(right)}"
 
 
 class Cleaner:
@@ -82,9 +86,10 @@ class Cleaner:
 
     def keep(self, block: Screened) -> NDArray[np.intp]:
         """The positions in `block` of the pairs that stay."""
-        self.read += len(block.causes)
-        self.dropped.update(filter(None, block.causes))
-        sound = np.flatnonzero([not cause for cause in block.causes])
+        causes = [line.partition(b"\t")[0].decode().strip() for line in block.lines]
+        self.read += len(causes)
+        self.dropped.update(filter(None, causes))
+        sound = np.flatnonzero([not cause for cause in causes])
         unseen = sound[~overlapping(block.hashes[sound], self._held_out)]
         kept = unseen[self._first_sightings(block.hashes[unseen])]
         self.dropped.update(overlap=len(sound) - len(unseen), duplicate=len(unseen) - len(kept))

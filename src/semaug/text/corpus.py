@@ -1,8 +1,9 @@
 """Parallel corpora on disk, read as a stream of (source, target) pairs."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from semaug.errors import SemaugError
@@ -11,6 +12,10 @@ from semaug.text.lines import mismatch, read_lines
 Pair = tuple[str, str]
 
 COMPRESSIONS = ("", ".gz", ".bz2", ".xz", ".zst")
+TAB = "\t"
+QUOTED_ROWS = 20  # if this many begin a file, the quotes are the format's and not the text's
+_QUOTED = re.compile('"(?:[^"]|"")*"')
+_UNQUOTE = "Quotes are read as text, so save the file without CSV quoting."
 
 
 @dataclass(frozen=True)
@@ -30,20 +35,31 @@ class Corpus:
         return _aligned(*files) if len(files) == 2 else self._tabbed(files[0])
 
     def _tabbed(self, path: Path) -> Iterator[Pair]:
-        swapped = False
-        for number, line in enumerate(read_lines(path), 1):
-            columns = line.split("\t") if line.strip() else ["", ""]
-            if len(columns) != 2:
-                raise SemaugError(
-                    f"{path}, line {number}: expected source<TAB>target, found {len(columns) - 1} tabs. "
-                    f"For one file a language, give their prefix, without .{self.source} or .{self.target}."
-                )
-            first, second = columns
-            names = [column.strip().lower() for column in columns] if number == 1 else []
-            if sorted(names) in (sorted([self.source.lower(), self.target.lower()]), ["source", "target"]):
-                swapped = names[0] in (self.target.lower(), "target")
-            else:
-                yield (second, first) if swapped else (first, second)
+        """A first line that names the two languages is a header, and gives their order."""
+        rows = _rows(path)
+        head = list(islice(rows, QUOTED_ROWS))
+        cells = [cell for row in head for cell in row if cell]
+        if cells and all(map(_QUOTED.fullmatch, cells)):
+            raise SemaugError(f"{path}, line 1: every sentence is in quotes. {_UNQUOTE}")
+        names = tuple(cell.strip().lower() for cell in head[0]) if head else ()
+        headers = [(self.source.lower(), self.target.lower()), ("source", "target")]
+        swapped = names[::-1] in headers
+        for first, second in chain(head[1:] if swapped or names in headers else head, rows):
+            yield (second, first) if swapped else (first, second)
+
+
+def _rows(path: Path) -> Iterator[Pair]:
+    for number, line in enumerate(read_lines(path), 1):
+        first, tab, rest = line.partition("\t")
+        second, _, more = rest.partition("\t")
+        if more.strip() or (first.strip() and not tab):
+            raise SemaugError(
+                f"{path}, line {number}: expected two columns, source<TAB>target, and found {len(line.split(TAB))}. "
+                "For one file a language, give their common prefix."
+            )
+        if '""' in line and any(_QUOTED.fullmatch(cell) and '""' in cell[1:-1] for cell in (first, second)):
+            raise SemaugError(f"{path}, line {number}: quotes are doubled, as a spreadsheet saves them. {_UNQUOTE}")
+        yield first, second
 
 
 def _side(prefix: Path, language: str) -> Path:

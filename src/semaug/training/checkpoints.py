@@ -21,6 +21,7 @@ class Progress(BaseModel):
     update: int = 0
     position: Position = (0, 0)
     seconds: float = 0.0
+    gpu_seconds: float = 0.0
     history: list[dict[str, float]] = []  # one entry for each validation
 
     @property

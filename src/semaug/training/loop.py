@@ -11,17 +11,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
-
 from semaug.data.batches import Batches
-from semaug.errors import SemaugError
-from semaug.experiment.settings import Engine, Schedule
+from semaug.errors import OutOfTime, SemaugError
+from semaug.experiment.settings import Schedule
 from semaug.models.transformer import Transformer
 from semaug.training.checkpoints import Checkpoints, Progress
 from semaug.training.monitor import Monitor
-from semaug.training.objectives import Loss
-from semaug.training.step import Step
+from semaug.training.step import Recipe, Step, Update
+from semaug.training.team import team
 
 log = logging.getLogger(__name__)
 
@@ -43,30 +40,31 @@ def learning_rate(schedule: Schedule, update: int, earlier: int = 0) -> float:
 class Trainer:
     title: str
     network: Transformer
-    loss: Loss
+    recipe: Recipe
     batches: Batches
     schedule: Schedule
     validate: Callable[[], float]  # the BLEU of the network as it is now
     checkpoints: Checkpoints
     tensorboard: Path
-    dtype: torch.dtype
-    engine: Engine
     earlier_updates: int = 0
+    deadline: float = math.inf  # by time.monotonic
 
-    def run(self) -> dict[str, Any]:
-        """Train, from the checkpoint if there is one. Leave the final weights in the network, and say how it went."""
-        batches = self.batches
-        shape = (batches.rows, batches.sides, 3, batches.width)
-        step = Step(self.network.train(), self.loss, shape, self.schedule.clip_norm, self.dtype, self.engine)
+    def run(self) -> tuple[dict[str, Any], dict[str, float]]:
+        """Train, from the checkpoint if there is one, and leave the final weights in the network.
+
+        Returns how it went, and the time that earlier attempts had spent.
+        """
+        step = Step(self.network.train(), self.recipe)
         progress = self.checkpoints.resume(step.state())
-        earlier_seconds = progress.seconds
+        earlier = progress.model_dump(include={"seconds", "gpu_seconds"})
         if progress.update:
             log.info(f"{self.title}: resuming after update {progress.update:,}")
-        with Monitor(self.title, progress.update, self.schedule.updates, self.tensorboard) as monitor:
-            self._train(step, progress, monitor)
+        monitor = Monitor(self.title, progress.update, self.schedule.updates, self.tensorboard)
+        with _stop_requests() as stop, monitor, team(step) as apply:
+            self._train(step, apply, progress, monitor, stop)
         kept, bleu = self._settle(progress)
         log.info(f"{self.title}: finished with validation BLEU {bleu:.1f}")
-        return {
+        results = {
             "updates": progress.update,
             "stopped_early": progress.update < self.schedule.updates,
             "kept": kept,
@@ -74,34 +72,38 @@ class Trainer:
             "skipped": step.skipped,
             "parameters": sum(parameter.numel() for parameter in self.network.parameters()),
             "history": progress.history,
-            "earlier_seconds": earlier_seconds,
         }
+        return results, earlier
 
-    def _train(self, step: Step, progress: Progress, monitor: Monitor) -> None:
+    def _train(
+        self, step: Step, apply: Callable[[Update], None], progress: Progress, monitor: Monitor, stop: threading.Event
+    ) -> None:
         schedule, stream = self.schedule, self.batches.stream(progress.position)
-        began = time.monotonic() - progress.seconds
+        gpus = self.recipe.ranks if step.device.type == "cuda" else 0
         saved = time.monotonic()
-        with _stop_requests() as stop:
-            while progress.update < schedule.updates and progress.stalls < (schedule.patience or math.inf):
-                batch, progress.position = next(stream)
-                _seed(step.network.target_embedding.device, *self.batches.seed, progress.update)
-                rate = learning_rate(schedule, progress.update + 1, self.earlier_updates)
-                gamma = self.loss.gamma(progress.update)
-                step(batch, rate, gamma)
-                progress.update += 1
-                monitor.advance()
-                validating = progress.update % schedule.validate_every == 0 or progress.update == schedule.updates
-                if validating:
-                    monitor.validated(self._record(step, progress, began, {"lr": rate, "gamma": gamma}))
-                if validating or stop.is_set() or time.monotonic() - saved > 60 * self.engine.checkpoint_minutes:
-                    progress.seconds = time.monotonic() - began
-                    best = [int(progress.best["update"])] if progress.history else []
-                    self.checkpoints.save(step.state(), progress, progress.last_updates(schedule.average) + best)
-                    saved = time.monotonic()
-                    if stop.is_set():
-                        raise SemaugError(
-                            f"{self.title} was stopped after update {progress.update:,}. Run again to resume."
-                        )
+        began = saved - progress.seconds
+        while progress.update < schedule.updates and progress.stalls < (schedule.patience or math.inf):
+            batch, progress.position = next(stream)
+            rate = learning_rate(schedule, progress.update + 1, self.earlier_updates)
+            gamma = self.recipe.loss.gamma(progress.update)
+            apply(Update(batch, rate, gamma, (*self.batches.seed, progress.update)))
+            progress.update += 1
+            monitor.advance()
+            validating = progress.update % schedule.validate_every == 0 or progress.update == schedule.updates
+            if validating:
+                monitor.validated(self._record(step, progress, began, {"lr": rate, "gamma": gamma}))
+            now = time.monotonic()
+            stopped, late = stop.is_set(), now > self.deadline
+            if validating or stopped or late or now - saved > 60 * self.recipe.engine.checkpoint_minutes:
+                progress.gpu_seconds += gpus * (now - began - progress.seconds)
+                progress.seconds = now - began
+                best = [int(progress.best["update"])] if progress.history else []
+                self.checkpoints.save(step.state(), progress, progress.last_updates(schedule.average) + best)
+                saved = time.monotonic()
+            if stopped:
+                raise SemaugError(f"{self.title} was stopped after update {progress.update:,}. Run again to resume.")
+            if late:
+                raise OutOfTime(f"{self.title} is near its job's time limit after update {progress.update:,}.")
 
     def _record(self, step: Step, progress: Progress, began: float, extras: dict[str, float]) -> dict[str, float]:
         """Validate, and add the result to the history."""
@@ -135,11 +137,6 @@ class Trainer:
             kept, bleu = [int(progress.best["update"])], progress.best["bleu"]
             self.network.load_state_dict(self.checkpoints.average(kept))
         return kept, bleu
-
-
-def _seed(device: torch.device, *parts: int) -> None:
-    generator = torch.cuda.default_generators[device.index] if device.type == "cuda" else torch.default_generator
-    generator.manual_seed(int(np.random.SeedSequence(parts).generate_state(1)[0]))
 
 
 @contextmanager

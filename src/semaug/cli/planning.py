@@ -1,0 +1,22 @@
+"""Planning outside Snakemake, from the arguments that it would be given."""
+
+import argparse
+from pathlib import Path
+
+from snakemake.cli import parse_config
+
+from semaug.errors import SemaugError
+from semaug.experiment.loading import load_config
+from semaug.experiment.plan import Plan
+
+
+def planned(arguments: list[str]) -> Plan:
+    parser = argparse.ArgumentParser("semaug status")
+    parser.add_argument("--configfile", "--configfiles", nargs="+", default=[], type=Path)
+    parser.add_argument("--config", "-C", nargs="*")
+    given = parser.parse_args(arguments)
+    try:
+        overrides = parse_config(given.config)
+    except ValueError as error:
+        raise SemaugError(f"--config: {error}") from None
+    return Plan(load_config(given.configfile, overrides))

@@ -1,0 +1,30 @@
+"""Which artefacts of a plan are in the store, and which the shared cache can supply."""
+
+from pathlib import Path
+from typing import Any
+
+from semaug.experiment.plan import Plan
+from semaug.experiment.store import whole_record
+
+
+class Inventory:
+    """Two trainings with one key may differ in their bits, so an artefact counts only beside the very parents
+    that it was made from."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.done: dict[Path, dict[str, Any]] = {}  # with their records
+        self.shared: dict[Path, dict[str, Any]] = {}
+        self.needed: list[Path] = []  # to compute
+        for path, job in plan.jobs.items():  # parents come first
+            known = self.done | self.shared
+            parents = {parent.name: known[parent]["digest"] if parent in known else None for parent in job.parents}
+            ours = whole_record(path) if all(parent in self.done for parent in job.parents) else None
+            if ours and ours["parents"] == parents:
+                self.done[path] = ours
+            elif job.shared and (theirs := whole_record(job.shared)) and theirs["parents"] == parents:
+                self.shared[path] = theirs
+            else:
+                self.needed.append(path)
+        merged = {shard for path in self.done | self.shared for shard in plan.jobs[path].shards}
+        self.needed = [path for path in self.needed if path not in merged]
+        self.spoilt = [path for path in (*self.needed, *self.shared) if path.exists()]

@@ -1,0 +1,64 @@
+"""Finding and reading the config."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from semaug.errors import SemaugError
+from semaug.experiment.config import Config, parse_config
+from semaug.experiment.store import workflow_folder
+
+CONFIG = Path("config.yaml")
+
+
+def load_config(files: Sequence[Path], overrides: dict[str, Any]) -> Config:
+    """`--configfile` replaces the folder's config.yaml, and `--config` is laid over either."""
+    if files or CONFIG.exists():
+        layers = [_read(Path(file)) for file in files or [CONFIG]]
+    elif "data" in overrides:
+        layers = []
+    else:
+        print(f"semaug: there is no {CONFIG} here and no --configfile, so this is the demo.", file=sys.stderr)
+        layers = [_demo()]
+    values: dict[str, Any] = {}
+    for layer in (*layers, overrides):
+        values = _merged(values, layer)
+    return parse_config(values)
+
+
+def _merged(below: Any, above: Any) -> Any:
+    if isinstance(below, dict) and isinstance(above, dict):
+        return below | {key: _merged(below.get(key), value) for key, value in above.items()}
+    return above
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for i, (key, _) in enumerate(node.value):
+            if key.value in keys[:i]:
+                raise yaml.MarkedYAMLError(problem=f"the key '{key.value}' is repeated", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            values = yaml.load(file, _Loader)
+    except yaml.YAMLError as error:
+        raise SemaugError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(values, dict):
+        raise SemaugError(f"{path} must hold keys and values, such as 'source: en'")
+    return values
+
+
+def _demo() -> dict[str, Any]:
+    bundle = workflow_folder()
+    values = _read(bundle / CONFIG)
+    data = values["data"]
+    data |= {split: str(bundle / data[split]) for split in ("train", "valid")}
+    data["test"] = {name: str(bundle / path) for name, path in data["test"].items()}
+    return values

@@ -1,0 +1,115 @@
+"""`semaug status`: what is done, running and to do."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
+
+from semaug.experiment.gpus import local_gpus
+from semaug.experiment.inventory import Inventory
+from semaug.experiment.jobs import UNKEYED, Job
+from semaug.experiment.plan import Plan
+from semaug.experiment.resources import uses_gpu
+from semaug.experiment.store import beside, whole_record
+from semaug.units import duration, size
+
+# How the fields of jobs are called in the config.
+KEYS = {"shape": "model", "search": "decode", "objective": "systems", "sampling": "synthesis", "seed": "seeds"}
+RENAMED = {"synthesis.hbar": "hbar", "synthesis.samples": "samples"}
+
+
+class Row(NamedTuple):
+    stage: str
+    label: str
+    state: str
+    seconds: float
+    bytes: float
+    note: str = ""
+
+
+def running(artefact: Path) -> bool:
+    if not (lock := beside("locks", artefact)).exists():
+        return False
+    try:
+        with FileLock(lock, blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+def status(plan: Plan) -> str:
+    gpu = plan.config.device == "cuda" or bool(local_gpus() or shutil.which("sbatch"))
+    rows = list(_rows(plan, gpu))
+    lines = [("stage", "artefact", "state", "time", "disk", "")]
+    for row in rows:
+        about = "" if row.state in ("done", "shared") else "~"
+        lines.append((*row[:3], about + duration(row.seconds), about + size(row.bytes), row.note))
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    table = "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    left = [row for row in rows if row.state not in ("done", "shared")]
+    if not left:
+        return f"{table}\n\nNothing is left to compute."
+    hardware = "one GPU" if gpu and plan.config.device != "cpu" else "a CPU"
+    seconds, disk = sum(row.seconds for row in left), sum(row.bytes for row in left)
+    return f"{table}\n\n{len(left)} jobs are left: roughly {duration(seconds)} on {hardware}, and {size(disk)}."
+
+
+def _rows(plan: Plan, gpu: bool) -> Iterator[Row]:
+    inventory = Inventory(plan)
+    for path, job in plan.jobs.items():
+        if made := inventory.done.get(path) or inventory.shared.get(path):
+            state = "done" if path in inventory.done else "shared"
+            yield Row(job.stage, job.label, state, made["seconds"], sum(made["files"].values()))
+        elif path in inventory.needed:
+            log = beside("logs", path)
+            if running(path):
+                state, note = (
+                    "running",
+                    log.read_text(encoding="utf-8").strip().rpartition("\n")[2] if log.exists() else "",
+                )
+            else:
+                state, note = "to do", _why(job, inventory)
+            seconds = job.needs.seconds(gpu and uses_gpu(job))
+            yield Row(job.stage, job.label, state, seconds, job.needs.disk_mb * 1e6, note)
+
+
+def _why(job: Job, inventory: Inventory) -> str:
+    """Compares the job with the most similar artefact that its stage has made."""
+    if job.path.exists() and not whole_record(job.path):
+        return "files of it are missing"
+    if any(beside("work", job.path).glob("*/checkpoint.*")):
+        return "resumes from its checkpoint"
+    ours = _settings(job.stage, job.as_json())
+    earlier = [_settings(job.stage, made["settings"]) for made in map(whole_record, job.path.parent.glob("*")) if made]
+    changes = [
+        [_change(key, theirs, ours) for key in ours if theirs.get(key) != ours[key]]
+        for theirs in earlier
+        if all(theirs.get(key) == ours.get(key) for key in ("systems.base", "method"))
+    ]
+    if changes and (nearest := min(changes, key=len)):
+        return "; ".join(nearest)
+    waiting = [parent.parent.name for parent in job.parents if parent not in inventory.done]
+    return f"follows {waiting[-1]}" if changes and waiting else ""
+
+
+def _change(key: str, theirs: dict[str, Any], ours: dict[str, Any]) -> str:
+    return f"{key} has other content" if key.startswith("data.") else f"{key}: {theirs.get(key)} → {ours[key]}"
+
+
+def _settings(stage: str, fields: dict[str, Any]) -> dict[str, Any]:
+    """A job's own keyed settings, under their names in the config."""
+    flat = {}
+    for field, value in fields.items():
+        name = ("finetune" if stage == "systems" else "train") if field == "schedule" else KEYS.get(field, field)
+        items = value if isinstance(value, list) else [value]
+        if field in UNKEYED or stage in ("sweep", "report") or str(value).startswith("results/") or value is None:
+            continue
+        if all(isinstance(item, dict) and "digest" in item for item in items):
+            flat[f"data.{name}"] = [item["digest"] for item in items]
+        elif isinstance(value, dict):
+            flat |= {RENAMED.get(f"{name}.{key}", f"{name}.{key}"): item for key, item in value.items()}
+        else:
+            flat[name] = value
+    return flat

@@ -1,0 +1,37 @@
+"""Tokenising one part of the corpus, with the cleaning that needs no other pair."""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+from semaug.data.ragged import append_array, map_array
+from semaug.experiment.jobs import Tokenize
+from semaug.stages.artefact import Results, Workspace
+from semaug.text.cleaning import Screen, Screened
+from semaug.text.lines import blocks
+from semaug.text.parallel import parallel_map
+
+BLOCK = 5_000  # pairs
+
+
+def tokenize_shard(job: Tokenize, space: Workspace) -> Results:
+    total = sum(dataset.size for dataset in job.train)
+    mine = range(total * job.index // job.count, total * (job.index + 1) // job.count)
+    # Read to the end, since only then is the corpus known to be the one that was planned.
+    pairs = (pair for i, pair in enumerate(chain.from_iterable(d.pairs() for d in job.train)) if i in mine)
+    screen = Screen(job.source, job.target, job.clean.max_length, job.clean.max_ratio)
+    (space.out / "hashes").touch()
+    with (space.out / "words").open("wb") as file:
+        for block in parallel_map(screen, blocks(pairs, BLOCK), space.threads):
+            file.writelines(block.lines)
+            append_array(space.out / "hashes", block.hashes)
+    return {}
+
+
+def read_shards(shards: list[Path]) -> Iterator[Screened]:
+    """Every pair of the corpus, in order."""
+    for shard in shards:
+        hashes = map_array(shard / "hashes", "<u8").reshape(-1, 2)
+        with (shard / "words").open("rb") as file:
+            for number, lines in enumerate(blocks(file, BLOCK)):
+                yield Screened(lines, hashes[number * BLOCK : (number + 1) * BLOCK])
