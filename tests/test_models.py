@@ -10,6 +10,7 @@ from semaug import SemaugError
 from semaug.data.packing import pack, slots
 from semaug.decoding.batching import one_a_row
 from semaug.experiment.presets import PRESETS
+from semaug.models import products
 from semaug.models.devices import choose_device
 from semaug.models.folder import Model
 from semaug.models.layers import Dropout
@@ -96,6 +97,17 @@ def test_a_state_never_sees_the_token_that_it_predicts():
     before, after = (model.force(model.encode(source), source, one) for one in (target, changed))
     assert torch.equal(before[:, :2], after[:, :2])
     assert not torch.allclose(before[:, 2], after[:, 2])
+
+
+@pytest.mark.parametrize("outputs", [3, 40])
+def test_the_cpus_fast_product_has_the_values_and_gradients_of_the_plain_one(monkeypatch, outputs):
+    monkeypatch.setattr(products, "WORTH_ONEDNN", 0)
+    inputs = [torch.randn(shape, requires_grad=True) for shape in ((2, 7, 16), (outputs, 16), (outputs,))]
+    fast, plain = products.linear(*inputs), torch.nn.functional.linear(*inputs)
+    torch.testing.assert_close(fast, plain)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(one.sin().sum(), inputs) for one in (fast, plain)), atol=1e-4, rtol=1e-4
+    )
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():

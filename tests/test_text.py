@@ -158,6 +158,13 @@ def test_codes_and_pieces_are_those_of_subword_nmt():
     assert ours == BPE(stock).segment(" ".join(bare)).replace("@@", "").split()
 
 
+@given(st.dictionaries(st.text("abc", min_size=2, max_size=9), st.integers(1, 6), min_size=1))
+def test_ties_and_overlaps_are_merged_as_subword_nmt_does(counts):
+    stock = io.StringIO()
+    learn_bpe([f"{word} {count}" for word, count in counts.items()], stock, 40, is_dict=True)
+    assert learn_codes(counts, 40) == stock.getvalue()
+
+
 def test_unseen_words_fall_back_to_smaller_pieces_and_only_unseen_letters_are_unknown():
     codec = learn_codec("en", ["abcd abcd abcd", "x ax bx cx"])
     assert codec.decode(codec.encode("abcx")) == "abcx"

@@ -6,6 +6,7 @@ import torch
 
 from benchmarks.workers.task import Task, serve
 from semaug.models.devices import keep_freed_memory
+from semaug.models.products import linear
 
 TRIALS = 3
 
@@ -21,7 +22,7 @@ def best_rate(task: Task) -> float:
             product[0, 0].item()  # waits for the device
             began = time.perf_counter()
             for _ in range(repeats):
-                torch.mm(left, right.T, out=product)
+                product = linear(left, right)
             product[0, 0].item()
             rates.append(2 * size**3 * repeats / (time.perf_counter() - began))
     return max(rates)

@@ -1,7 +1,7 @@
 """The folder that preparing leaves: its file names, in one place."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -40,14 +40,19 @@ class Prepared:
     def languages(self) -> list[str]:
         return list(self._index["languages"])
 
-    @property
+    @cached_property
     def longest(self) -> int:
         """The most ids in any training sentence."""
-        return int(self._index["longest"])
+        return int(read_json(self.folder / "longest.json"))
 
     @cached_property
     def _index(self) -> Any:
         return read_json(self.folder / "corpus.json")
+
+    def begin(self, codecs: list[Codec], valid: list[Pair]) -> None:
+        write_json(self.folder / "corpus.json", {"languages": [codec.language for codec in codecs], "valid": valid})
+        for codec in codecs:
+            codec.save(self.folder)
 
     def append(self, sides: list[Ragged], lines: Ints, hashes: Hashes) -> None:
         for side, sentences in enumerate(sides):
@@ -55,5 +60,11 @@ class Prepared:
         append_array(self.folder / "train.lines", lines)
         append_array(self.folder / "train.hashes", hashes)
 
-    def finish(self, languages: list[str], longest: int, valid: list[Pair]) -> None:
-        write_json(self.folder / "corpus.json", {"languages": languages, "longest": longest, "valid": valid})
+    def finish(self, longest: int) -> None:
+        write_json(self.folder / "longest.json", longest)
+
+
+@lru_cache(1)
+def worker_codecs(folder: Path) -> list[Codec]:
+    """Both sides' codecs, loaded once in each process that works through blocks."""
+    return [Prepared(folder).codec(side) for side in (0, 1)]

@@ -31,7 +31,7 @@ def best_extensions(logits: Tensor, live: Tensor, count: int) -> tuple[Tensor, T
     maxima = (log_probabilities.amax(-1) + live[..., None]).flatten(1)
     blocks = maxima.topk(min(count, maxima.shape[1])).indices
     per_parent = log_probabilities.shape[2]
-    inside = log_probabilities.flatten(1, 2).take_along_dim(blocks[..., None], 1)
+    inside = _pick(log_probabilities.flatten(1, 2), blocks)
     totals, places = (inside + live.gather(1, blocks // per_parent)[..., None]).flatten(1).topk(count)
     blocks = blocks.gather(1, places // ALIGNMENT)
     return totals, blocks // per_parent, blocks % per_parent * ALIGNMENT + places % ALIGNMENT
@@ -52,7 +52,7 @@ def beam_search(stepper: Stepper, alpha: float, keep: int = 1) -> list[list[Hypo
     while len(rows := stepper.sentences):
         totals, parents, words = best_extensions(stepper.step(history[..., -1]), live, 2 * beam)
         totals = totals.masked_fill(totals < BANNED / 2, -math.inf)
-        history = torch.cat([history.take_along_dim(parents[..., None], 1), words[..., None]], dim=-1)
+        history = torch.cat([_pick(history, parents), words[..., None]], dim=-1)
         steps, ends = stepper.steps, words == EOS
         at_limit = steps >= stepper.limits
 
@@ -61,15 +61,20 @@ def beam_search(stepper: Stepper, alpha: float, keep: int = 1) -> list[list[Hypo
         scores, best = torch.cat([ended_scores[rows], scores], dim=1).sort(descending=True, stable=True)
         best = best[:, :keep]
         candidates = torch.cat([ended_tokens[rows, :, :steps], history[..., 1:]], dim=1)
-        ended_tokens[rows, :, :steps] = candidates.take_along_dim(best[..., None], 1)
+        ended_tokens[rows, :, :steps] = _pick(candidates, best)
         ended_totals[rows] = torch.cat([ended_totals[rows], totals], dim=1).gather(1, best)
         ended_scores[rows] = scores[:, :keep]
 
         live, best = totals.masked_fill(ends, -math.inf).topk(beam)
-        history = history.take_along_dim(best[..., None], 1)
+        history = _pick(history, best)
         stepper.follow(parents.gather(1, best))
         finished = at_limit | (scores[:, keep - 1] >= live[:, 0] / length_penalty(stepper.limits, alpha))
         live = live.masked_fill(finished[:, None], -math.inf)  # it may wait in the batch, but cannot change
         if (stay := stepper.retire(finished)) is not None:
             history, live = history[stay], live[stay]
     return collect(ended_tokens[..., : stepper.steps], ended_totals, torch.zeros_like(ended_totals).long())
+
+
+def _pick(lists: Tensor, chosen: Tensor) -> Tensor:
+    """[sentences, m, n] at the indices [sentences, k] of its middle dimension."""
+    return lists.gather(1, chosen[..., None].expand(-1, -1, lists.shape[2]))

@@ -33,20 +33,20 @@ def choose(logits: Tensor, uniform: Tensor, hbar: float) -> Choice:
     The draw inverts the distribution function at `uniform`. Both it and the maximum are found first among
     blocks of words and then within one block, so nothing is scanned or sorted across the vocabulary.
     """
-    blocks = logits.float().unflatten(-1, (-1, ALIGNMENT))
-    peak, best_block = blocks.amax(-1).max(-1)
-    shifted = blocks - peak[..., None, None]
-    weights = shifted.exp()
-    masses = weights.sum(-1)
-    total = masses.sum(-1)
-    entropy = total.log() - (weights * shifted).sum((-2, -1)) / total
+    logits = logits.float()
+    p = logits.softmax(-1)
+    blocks = p.unflatten(-1, (-1, ALIGNMENT))
+    highest, best_block = blocks.amax(-1).max(-1)
+    # log p = logits - log Z, and the most probable word gives log Z without a second pass of exponentials.
+    log_z = logits.amax(-1) - highest.log()
+    entropy = (log_z - torch.linalg.vecdot(p, logits)).clamp(min=0)
     drawn = entropy >= hbar
 
-    drawn_block, remainder = _invert(masses, uniform)
+    drawn_block, remainder = _invert(blocks.sum(-1), uniform)
     block = torch.where(drawn, drawn_block, best_block)
-    inside = blocks.take_along_dim(block[..., None, None], -2).squeeze(-2).sub(peak[..., None])
-    word = torch.where(drawn, _invert(inside.exp(), remainder)[0], inside.argmax(-1))
-    log_probability = inside.gather(-1, word[..., None]).squeeze(-1) - total.log()
+    inside = blocks.gather(-2, block[..., None, None].expand(*block.shape, 1, ALIGNMENT)).squeeze(-2)
+    word = torch.where(drawn, _invert(inside, remainder)[0], inside.argmax(-1))
+    log_probability = inside.gather(-1, word[..., None]).squeeze(-1).log()
     return Choice(block * ALIGNMENT + word, log_probability, entropy, drawn)
 
 

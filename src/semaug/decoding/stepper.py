@@ -2,8 +2,8 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import linear
 
+from semaug.models.products import linear
 from semaug.models.rows import Rows
 from semaug.models.transformer import Transformer
 from semaug.text.codec import BOS, EOS, PAD, UNK

@@ -2,9 +2,12 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout, relu, scaled_dot_product_attention
+from torch.nn.functional import dropout, pad, scaled_dot_product_attention
 
 from semaug.experiment.settings import Shape
+from semaug.models.products import Linear
+
+VECTOR = 16  # a CPU's softmax is eight times slower on rows shorter than this
 
 
 class Dropout(nn.Module):
@@ -30,8 +33,12 @@ def split_heads(x: Tensor, parts: int, heads: int) -> Tensor:
 
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
     """`mask` is added to the scores."""
-    if query.device.type == "cpu":  # on rows this short, its fused kernel is up to five times slower
-        heads = (query @ key.mT).mul_(query.shape[-1] ** -0.5).add_(mask).softmax(-1) @ value
+    if query.is_cpu:  # on rows this short, its fused kernel is up to five times slower
+        scores, keys = (query @ key.mT).mul_(query.shape[-1] ** -0.5).add_(mask), key.shape[-2]
+        if keys < VECTOR:
+            scores = pad(scores, (0, VECTOR - keys), value=-torch.inf)
+        weights = scores.softmax(-1)
+        heads = (weights[..., :keys] if keys < VECTOR else weights) @ value
     else:
         heads = scaled_dot_product_attention(query, key, value, mask)
     return heads.transpose(1, 2).flatten(2)
@@ -42,8 +49,8 @@ class SelfAttention(nn.Module):
         super().__init__()
         self.heads = shape.heads
         self.norm = nn.LayerNorm(shape.width)
-        self.query_key_value = nn.Linear(shape.width, 3 * shape.width)
-        self.output = nn.Linear(shape.width, shape.width)
+        self.query_key_value = Linear(shape.width, 3 * shape.width)
+        self.output = Linear(shape.width, shape.width)
 
     def forward(self, x: Tensor, mask: Tensor, cache: Tensor | None = None) -> Tensor:
         """`cache` [2, rows, heads, n, ·] holds earlier keys and values, and at its end room for those of `x`."""
@@ -61,9 +68,9 @@ class CrossAttention(nn.Module):
         super().__init__()
         self.heads = shape.heads
         self.norm = nn.LayerNorm(shape.width)
-        self.query = nn.Linear(shape.width, shape.width)
-        self.key_value = nn.Linear(shape.width, 2 * shape.width)
-        self.output = nn.Linear(shape.width, shape.width)
+        self.query = Linear(shape.width, shape.width)
+        self.key_value = Linear(shape.width, 2 * shape.width)
+        self.output = Linear(shape.width, shape.width)
 
     def remember(self, states: Tensor) -> Tensor:
         """The keys and values of the source, which every step of decoding reuses."""
@@ -80,11 +87,11 @@ class FeedForward(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(shape.width)
-        self.inner = nn.Linear(shape.width, shape.feed_forward)
-        self.output = nn.Linear(shape.feed_forward, shape.width)
+        self.inner = Linear(shape.width, shape.feed_forward)
+        self.output = Linear(shape.feed_forward, shape.width)
 
     def forward(self, x: Tensor) -> Tensor:
-        output: Tensor = self.output(relu(self.inner(self.norm(x))))
+        output: Tensor = self.output(self.inner(self.norm(x)).relu())
         return output
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from semaug.models.products import compute_dtype
+
 
 class Rows(NamedTuple):
     tokens: Tensor  # [rows, width]
@@ -21,12 +23,6 @@ class Rows(NamedTuple):
 def additive(allowed: Tensor, like: Tensor) -> Tensor:
     """A mask as attention takes it, made once for all layers."""
     return torch.zeros_like(allowed, dtype=compute_dtype(like)).masked_fill_(~allowed, -math.inf)
-
-
-def compute_dtype(x: Tensor) -> torch.dtype:
-    """The type in which products with `x` are computed."""
-    kind = x.device.type
-    return torch.get_autocast_dtype(kind) if kind != "meta" and torch.is_autocast_enabled(kind) else x.dtype
 
 
 def same_sentence(queries: Tensor, keys: Tensor) -> Tensor:

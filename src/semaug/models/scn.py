@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, relu
 
+from semaug.models.products import Linear
 from semaug.models.rows import Rows
 
 WINDOWS = (2, 3, 4, 5)
@@ -39,11 +40,11 @@ class SCN(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.kernels = nn.ModuleList(nn.Linear(window * width, MAPS) for window in WINDOWS)
-        self.mean = nn.Linear(len(WINDOWS) * MAPS, width)
-        self.log_variance = nn.Linear(len(WINDOWS) * MAPS, width)
-        self.gate_z = nn.Linear(width, width, bias=False)
-        self.gate_x = nn.Linear(width, width, bias=False)
+        self.kernels = nn.ModuleList(Linear(window * width, MAPS) for window in WINDOWS)
+        self.mean = Linear(len(WINDOWS) * MAPS, width)
+        self.log_variance = Linear(len(WINDOWS) * MAPS, width)
+        self.gate_z = Linear(width, width, bias=False)
+        self.gate_x = Linear(width, width, bias=False)
         self.norm = nn.LayerNorm(width)
 
     def features(self, states: Tensor, source: Rows, slots: int) -> Tensor:

@@ -1,15 +1,15 @@
 """From tokenised shards to ids, in two passes: clean and count words, then apply the subwords learnt from them."""
 
+import gc
 import logging
 from collections import Counter
-from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from semaug.data.prepared import Prepared
+from semaug.data.prepared import Prepared, worker_codecs
 from semaug.data.ragged import Ints, Ragged
 from semaug.errors import SemaugError
 from semaug.experiment.jobs import Prepare
@@ -36,11 +36,14 @@ def prepare(job: Prepare, space: Workspace) -> Results:
     kept, words = _clean(job, cleaner, space.threads)
     _require_pairs(cleaner)
 
-    codecs = _learn_codecs(languages, words, job.subwords)
-    for codec in codecs:
-        codec.save(space.out)
+    gc.disable()  # learning makes millions of small objects and no cycles; collecting took a third of its time
+    try:
+        codecs = _learn_codecs(languages, words, job.subwords)
+    finally:
+        gc.enable()
     prepared, longest = Prepared(space.out), 0
-    encode = _Encode(space.out.resolve(), job.source, job.target)
+    prepared.begin(codecs, valid)
+    encode = partial(_encode, space.out.resolve())
     for sides, lines, hashes in parallel_map(encode, zip(read_shards(job.shards), kept, strict=True), space.threads):
         lengths = np.maximum(sides[0].lengths, sides[1].lengths)
         fit = np.flatnonzero(lengths <= job.clean.max_length)
@@ -48,7 +51,7 @@ def prepare(job: Prepare, space: Workspace) -> Results:
         longest = max(longest, int(lengths[fit].max(initial=0)))
         prepared.append([side.take(fit) for side in sides], lines[fit], hashes[fit])
     _require_pairs(cleaner)
-    prepared.finish(languages, longest, valid)
+    prepared.finish(longest)
 
     log.info(f"kept {len(prepared.lines):,} of {cleaner.read:,} pairs; dropped {_causes(cleaner)}")
     return {
@@ -96,25 +99,13 @@ def _learn_codecs(languages: list[str], words: list[Counter[str]], subwords: Seg
     return [Codec(*side) for side in zip(languages, codes, map(vocabulary, pieces), strict=True)]
 
 
-@dataclass(frozen=True)
-class _Encode:
-    """Turns the pairs that stay into ids. It runs in worker processes, each of which loads the codecs once."""
-
-    folder: Path
-    source: str
-    target: str
-
-    def __call__(self, work: tuple[Screened, Kept]) -> tuple[list[Ragged], Ints, Hashes]:
-        block, (first_line, positions) = work
-        codecs = [_codec(self.folder, language) for language in (self.source, self.target)]
-        sides = [
-            Ragged.of([codec.encode_words(line.split()) for line in side])
-            for codec, side in zip(codecs, block.sides(positions), strict=True)
-        ]
-        return sides, positions.astype(np.int64) + first_line, block.hashes[positions]
-
-
-_codec = cache(Codec.load)
+def _encode(folder: Path, work: tuple[Screened, Kept]) -> tuple[list[Ragged], Ints, Hashes]:
+    block, (first_line, positions) = work
+    sides = [
+        Ragged.of([codec.encode_words(line.split()) for line in side])
+        for codec, side in zip(worker_codecs(folder), block.sides(positions), strict=True)
+    ]
+    return sides, positions.astype(np.int64) + first_line, block.hashes[positions]
 
 
 def _require_pairs(cleaner: Cleaner) -> None:

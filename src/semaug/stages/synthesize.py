@@ -3,19 +3,20 @@
 import logging
 import math
 from collections import Counter
-from contextlib import ExitStack
+from collections.abc import Iterator
+from operator import eq
 
 import numpy as np
-from xopen import xopen
 
 from semaug.data.prepared import Prepared
 from semaug.data.ragged import Ragged
+from semaug.data.synthetic import Block, as_files, corpus_files
 from semaug.evaluation.diversity import measure
 from semaug.experiment.jobs import Measure, Shard
 from semaug.experiment.settings import Search
 from semaug.stages.artefact import Results, Workspace
-from semaug.stages.merge import corpus_files
 from semaug.stages.runtime import open_model, set_up
+from semaug.text.parallel import parallel_map
 
 log = logging.getLogger(__name__)
 
@@ -24,43 +25,33 @@ EXAMPLES = 8
 
 def sample_shard(job: Shard, space: Workspace) -> Results:
     """A shard is whole blocks, so the number of shards changes no batch and no sample."""
-    set_up(job, space)
+    device = set_up(job, space)
     prepared, translator, sampling = Prepared(job.prepared), open_model(job, job.reverse), job.sampling
     real, targets = prepared.train(0), prepared.train(1)
     blocks = math.ceil(len(targets) / sampling.block)
     mine = range(blocks * job.index // job.count, blocks * (job.index + 1) // job.count)
     counts = Counter(samples=0, steps=0, drawn=0, copies=0)
-    Ragged.of([]).append_to(space.out / "sources")
-    with ExitStack() as stack:
-        source_file, target_file, table = (
-            stack.enter_context(xopen(space.out / name, "wb", threads=0)) for name in corpus_files(prepared)
-        )
-        for done, block in enumerate(mine, 1):
-            pairs = np.arange(block * sampling.block, min((block + 1) * sampling.block, len(targets)))
+
+    def sampled() -> Iterator[Block]:
+        for done, number in enumerate(mine, 1):
+            pairs = np.arange(number * sampling.block, min((number + 1) * sampling.block, len(targets)))
             sentences, lines = targets.take(pairs), prepared.lines[pairs]
-            groups = translator.sample_ids(sentences, lines, sampling)
-            samples = [one for group in groups for one in group]
-            Ragged.of([one.ids for one in samples]).append_to(space.out / "sources")
-            source_file.write("".join(f"{translator.text(one)}\n" for one in samples).encode())
-            texts = map(translator.model.source.decode, sentences.tolist())
-            target_file.write("".join(f"{text}\n" * sampling.samples for text in texts).encode())
-            rows = (
-                f"{line}\t{number}\t{one.log_probability:.4f}\n"
-                for line, group in zip(lines.tolist(), groups, strict=True)
-                for number, one in enumerate(group, 1)
-            )
-            table.write("".join(rows).encode())
-            counts.update(
-                samples=len(samples),
-                steps=sum(one.steps for one in samples),
-                drawn=sum(one.drawn for one in samples),
-                copies=sum(
-                    one.ids == ids
-                    for ids, group in zip(real.take(pairs).tolist(), groups, strict=True)
-                    for one in group
-                ),
-            )
+            samples = [one for group in translator.sample_ids(sentences, lines, sampling) for one in group]
+            ids, log_probabilities, steps, drawn = zip(*samples, strict=True)
+            copies = sum(map(eq, ids, real.take(pairs.repeat(sampling.samples)).tolist()))
+            counts.update(samples=len(samples), steps=sum(steps), drawn=sum(drawn), copies=copies)
             log.info(f"{job.label}: block {done:,} of {len(mine):,}")
+            yield Block(prepared.folder.resolve(), Ragged.of(ids), sentences, lines, log_probabilities)
+
+    Ragged.of([]).append_to(space.out / "sources")
+    for name in corpus_files(prepared):
+        (space.out / name).touch()
+    # Text is made and compressed on other cores, so that a GPU does not wait for it.
+    for sources, parts in parallel_map(as_files, sampled(), space.threads if device.type == "cuda" else 1):
+        sources.append_to(space.out / "sources")
+        for name, part in zip(corpus_files(prepared), parts, strict=True):
+            with (space.out / name).open("ab") as file:
+                file.write(part)
     return dict(counts)
 
 

@@ -1,9 +1,10 @@
 """Byte-pair encoding of marked words, by subword-nmt. JOIN takes the place of its `@@`."""
 
-import io
 from collections import Counter
-from collections.abc import Collection, Mapping
-from contextlib import redirect_stderr
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache
+from heapq import heappop, heappush
+from itertools import pairwise
 
 from subword_nmt.apply_bpe import encode
 
@@ -13,18 +14,39 @@ HEADER = "#version: 0.2\n"
 
 
 def learn_codes(counts: Mapping[str, int], merges: int) -> str:
-    """The text of a subword-nmt codes file. It has fewer merges if no more pairs occur twice."""
-    from subword_nmt.learn_bpe import learn_bpe
+    """The codes file that `subword-nmt learn-bpe` writes. It has fewer merges if no more pairs occur twice.
+
+    The library counts and merges. Only its search for the commonest pair, a scan that takes most of its time,
+    is a heap here.
+    """
+    from subword_nmt.learn_bpe import get_pair_statistics, replace_pair, update_pair_statistics
 
     bare: Counter[str] = Counter()
     for word, count in counts.items():
         bare[word.strip(MARKS)] += count
-    if all(len(word) == 1 for word in bare):  # learn_bpe needs a pair
-        return HEADER
-    codes = io.StringIO()
-    with redirect_stderr(io.StringIO()):  # its progress bar cannot be turned off
-        learn_bpe((f"{word} {count}" for word, count in bare.items()), codes, merges, is_dict=True)
-    return codes.getvalue()
+    words = [((*word[:-1], word[-1] + "</w>"), count) for word, count in bare.items()]
+    frequencies, places = get_pair_statistics(words)
+    descending = cache(lambda symbol: (*(-ord(character) for character in symbol), 1))
+    heap: list[tuple[int, object, object, tuple[str, str]]] = []
+
+    def offer(pairs: Iterable[tuple[str, str]]) -> None:
+        for pair in pairs:
+            if frequencies[pair] >= 2:  # of equals, the library takes the last in alphabetical order
+                heappush(heap, (-frequencies[pair], descending(pair[0]), descending(pair[1]), pair))
+
+    offer(frequencies)
+    codes: list[str] = []
+    while heap and len(codes) < merges:
+        frequency, _, _, pair = heappop(heap)
+        if -frequency != frequencies[pair]:  # it has become rarer since
+            offer([pair])
+            continue
+        codes.append(f"{pair[0]} {pair[1]}\n")
+        changes, merged = replace_pair(pair, words, places), "".join(pair)
+        update_pair_statistics(pair, changes, frequencies, places)
+        frequencies[pair] = 0
+        offer({new for _, word, _, _ in changes for new in pairwise(word) if merged in new})
+    return HEADER + "".join(codes)
 
 
 class Subwords:

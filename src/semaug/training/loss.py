@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from semaug.models.rows import compute_dtype
+from semaug.models.products import compute_dtype, linear, outer_sum
 
 SLICE_LOGITS = {"cpu": 1 << 21}  # what its caches hold
 DEVICE_SLICE_LOGITS = 1 << 26
@@ -48,13 +48,13 @@ class _CrossEntropy(torch.autograd.Function):
         for h, weighted_h, y in zip(
             states.to(dtype).split(size), weighted.to(dtype).split(size), targets.split(size), strict=True
         ):
-            log_p = (h @ table.T).log_softmax(-1, dtype=embedding.dtype)
+            log_p = linear(h, table).log_softmax(-1, dtype=embedding.dtype)
             log_target = log_p.gather(1, y[:, None])
             nlls.append(-log_target[:, 0])
             losses.append((1 - smoothing) * nlls[-1] - smoothing * log_p.mean(-1))
             grad = log_p.exp_().scatter_(1, y[:, None], log_target.exp() - (1 - smoothing)).to(dtype)
-            state_grads.append(grad @ table)
-            embedding_grad += grad.T @ weighted_h
+            state_grads.append(linear(grad, table.T))
+            embedding_grad += outer_sum(grad, weighted_h)
         state_grad = (torch.cat(state_grads) - smoothing * embedding.mean(0)) * weights[:, None]
         nll = torch.cat(nlls)
         ctx.save_for_backward(state_grad, embedding_grad)
