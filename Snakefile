@@ -43,8 +43,8 @@ onstart:
 
 
 onsuccess:
-    experiment.show()
+    experiment.finish()
 
 
 onerror:
-    experiment.show()
+    experiment.finish()

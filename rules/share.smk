@@ -1,14 +1,13 @@
 rule fetch_shared:
     """Copy an artefact from the shared cache instead of making it."""
     input:
-        experiment.parents,
+        experiment.shared_inputs,
     output:
         directory(experiment.output("{stage}")),
     log:
         experiment.log("{stage}"),
     wildcard_constraints:
         stage="[a-z]+",
-        name=experiment.shared_names(),
     localrule: True
     conda:
         "../envs/semaug.yaml"

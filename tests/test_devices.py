@@ -1,11 +1,9 @@
 """The fast paths give the answers of the plain one. `make test-gpu` runs those that need a GPU."""
 
-import shutil
-
 import numpy as np
 import pytest
 import torch
-from toys import make, network, packed, results, sentences, toy_config
+from toys import forget, make, network, packed, results, sentences, toy_config
 
 from semaug.decoding.translator import Translator
 from semaug.experiment.settings import Engine, Sampling
@@ -15,16 +13,19 @@ from semaug.training.step import Recipe, Step, Update
 
 gpu = pytest.mark.gpu
 FAST = {"compile": True, "cuda_graphs": True}
+DEVICES = [("cpu", {}), pytest.param("cuda", {}, marks=gpu), pytest.param("cuda", FAST, marks=gpu)]
+NAMES = ["cpu", "cuda", "cuda-fast"]
 
 
-@pytest.mark.parametrize(
-    ("device", "engine"),
-    [("cpu", {}), pytest.param("cuda", {}, marks=gpu), pytest.param("cuda", FAST, marks=gpu)],
-    ids=["cpu", "cuda", "cuda-fast"],
-)
+@pytest.mark.parametrize(("device", "engine"), DEVICES, ids=NAMES)
 def test_the_toy_task_is_learnt_in_bfloat16(here, device, engine):
     config = toy_config(here, 2000, device=device, engine=engine, precision="bfloat16", systems=["scn"])
-    config["model"] = {"preset": "demo", "width": 48, "feed_forward": 96, "dropout": 0}
+    config["model"] = {
+        "preset": "demo",
+        "width": 64,
+        "feed_forward": 96,
+        "dropout": 0.05,
+    }  # heads of 16 take fused kernels
     config["train"] = {"updates": 500, "batch_tokens": 384, "validate_every": 50, "average": 3, "warmup": 80}
     config["finetune"] = {"updates": 120, "validate_every": 20, "lr": 0.002}
     target = "reverse" if device == "cpu" else "train"
@@ -48,6 +49,20 @@ def test_compiled_and_replayed_updates_follow_eager_ones(loss, engine):
     assert list(losses(**engine)) == pytest.approx(list(losses()), rel=0.01)
 
 
+@pytest.mark.parametrize(("device", "engine"), DEVICES, ids=NAMES)
+def test_dropout_follows_the_seed_of_the_update(device, engine):
+    batch = packed(60, 2)
+    step = Step(
+        network(dropout=0.3).to(device).train(), Recipe(Likelihood(0), batch.shape, 1, torch.bfloat16, Engine(**engine))
+    )
+    losses = []
+    for seed in (1, 2) * 4:  # the later ones are replayed, if graphs are on
+        step(Update(batch, 0, 0, (seed,)))
+        losses.append(step.take_statistics()["nll"])
+    assert losses == pytest.approx(losses[:2] * 4, rel=1e-5)
+    assert losses[0] != pytest.approx(losses[1], rel=1e-4)
+
+
 @gpu
 @pytest.mark.parametrize("compiled", [False, True])
 def test_a_gpu_samples_what_a_cpu_does(compiled):
@@ -67,5 +82,5 @@ def test_two_gpus_train_as_one_does(here):
     for gpus in (1, 2):
         [path] = make(config, "train", gpus).targets["train"]
         losses.append([entry["nll"] for entry in results(path)["history"]])
-        shutil.rmtree(path)
+        forget(path)
     assert losses[1] == pytest.approx(losses[0], rel=1e-3)

@@ -61,7 +61,7 @@ def test_slurms_times_are_read():
 
 @pytest.fixture
 def three_gpus(here, monkeypatch):
-    monkeypatch.delenv("SLURM_JOB_ID", raising=False)
+    monkeypatch.setenv("SLURM_JOB_ID", "7")  # an allocation around the whole run shares nothing out
     monkeypatch.setenv(gpus.VISIBLE, "4,5,6")
     gpus.local_gpus.cache_clear()
     yield

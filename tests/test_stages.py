@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
-from toys import make, number_pairs, results, toy_config, write_corpus
+from toys import forget, make, number_pairs, results, toy_config, write_corpus
 
 import semaug
 from semaug import SemaugError
@@ -26,7 +26,7 @@ def lines(path):
 def planned(config, target="prepare"):
     """The target's job, with its inputs made."""
     plan = make(config, target)
-    shutil.rmtree(plan.targets[target][0])
+    forget(plan.targets[target][0])
     return plan.jobs[plan.targets[target][0]]
 
 
@@ -40,7 +40,7 @@ def test_preparing_gives_the_same_files_whatever_the_cores_and_shards(here, monk
             shutil.rmtree(path, ignore_errors=True)
             build(path, threads)
         made.append((record(job.path)["digest"], results(job.path)))
-        shutil.rmtree(job.path)
+        forget(job.path)
     assert made[0] == made[1] == made[2]
     assert made[0][1]["dropped"]["duplicate"] == 140
 
@@ -120,7 +120,7 @@ def test_every_sample_is_tied_to_its_line_however_many_shards_there_are(here):
         ][1]
         made.append([lines(merged / "corpus" / name) for name in ("train.en.gz", "train.de.gz", "samples.tsv.gz")])
         made[-1].append((merged / "sources.ids").read_bytes() + (merged / "sources.offsets").read_bytes())
-        shutil.rmtree(merged)
+        forget(merged)
     assert made[0] == made[1] == made[2]
     sources, targets, (header, *table), _ = made[0]
     kept = [1, 3, 4, 6, 7, 8, 9]

@@ -47,6 +47,37 @@ def test_a_partly_purged_artefact_is_rebuilt(again):
     assert whole_record(evaluated)
 
 
+def test_a_parent_that_is_rebuilt_unchanged_costs_no_training(again):
+    [prepared], [reverse] = ((again / "results/store" / stage).iterdir() for stage in ("prepared", "reverse"))
+    before = record(reverse)
+    (prepared / "train.hashes").unlink()
+    semaug(again, "run", "reverse", "--cores", "1")
+    assert (whole_record(prepared) is not None, record(reverse)) == (True, before)
+    assert jobs_of(again) == {}
+    assert not list((again / "results/store/spares").glob("*/*"))
+
+
+def test_a_forced_stage_is_really_made_again(again):
+    [prepared] = (again / "results/store/prepared").iterdir()
+    before = record(prepared)
+    semaug(again, "run", "prepare", "--cores", "1", "--forcerun", "prepare")
+    assert record(prepared)["finished"] > before["finished"]
+
+
+def test_a_finished_model_that_snakemake_deletes_is_not_trained_again(here):
+    config = toy_config(here)
+    [reverse] = make(config, "reverse").targets["reverse"]
+    before = record(reverse)
+    shutil.rmtree(reverse)
+    make(config, "reverse")
+    assert record(reverse) == before
+
+
+def test_a_forced_stage_is_not_fetched(cache):
+    jobs = jobs_of(".", "--forcerun", "synthesize")
+    assert (jobs["sample_shard"], jobs["train_system"], jobs["fetch_shared"]) == (2, 2, 7)
+
+
 def test_another_folder_fetches_everything_and_computes_nothing(cache, again):
     assert jobs_of(".") == {"fetch_shared": 12, "write_sweep": 1, "write_report": 1}
     semaug(".", "run", "--cores", "2")

@@ -1,9 +1,11 @@
 """The workflow as users run it, on a toy task that has to be learnt."""
 
 import csv
+import os
 import shutil
 import sys
 import sysconfig
+import time
 import venv
 
 import pytest
@@ -56,6 +58,9 @@ def test_a_second_run_recomputes_nothing_even_after_a_touch_or_without_snakemake
     assert jobs_of(again) == {}
     (again / "train.en").touch()
     shutil.rmtree(again / ".snakemake")
+    for age, stage in enumerate(("prepared", "reverse", "start", "synthetic", "systems")):
+        for path in (again / "results/store" / stage).rglob("*"):
+            os.utime(path, (time.time() + 100 - age,) * 2)  # each newer than what was made from it
     assert jobs_of(again) == {}
 
 
@@ -112,6 +117,19 @@ def test_bad_input_gives_one_message_and_starts_nothing(tmp_path, file, content,
     assert (done.out + done.err).count(message) == 1
     assert "Traceback" not in done.err
     assert not (tmp_path / "results/store/prepared").exists()
+
+
+@pytest.mark.parametrize(("content", "message"), [(None, "my.yaml: No such file"), ("a: [1", "line 1")])
+def test_a_bad_configfile_is_named(tmp_path, content, message):
+    if content:
+        (tmp_path / "my.yaml").write_text(content)
+    [line] = semaug(tmp_path, "run", "--configfile", "my.yaml", check=False).err.splitlines()
+    assert message in line
+
+
+def test_nested_overrides_take_nulls_and_exponents(tmp_path):
+    write_config(tmp_path, toy_config(tmp_path))
+    assert jobs_of(tmp_path, "--config", "train={patience: null, updates: 1e3}", "shared_cache=null")
 
 
 def test_planning_never_imports_torch(tmp_path):

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -17,6 +18,7 @@ from semaug.data.packing import pack
 from semaug.data.ragged import Ragged
 from semaug.experiment.config import parse_config
 from semaug.experiment.plan import Plan
+from semaug.experiment.spares import drop_spare
 from semaug.models.transformer import Architecture, Transformer
 from semaug.stages.build import build
 from semaug.text.codec import SPECIALS, Codec, count_pieces, vocabulary
@@ -85,6 +87,11 @@ def make(config, target, gpus=0):
     for path in plan.targets[target]:
         need(path)
     return plan
+
+
+def forget(artefact):
+    shutil.rmtree(artefact)
+    drop_spare(artefact)
 
 
 def semaug(folder, *arguments, stdin=b"", check=True, program=(sys.executable, "-m", "semaug"), env=None):

@@ -1,4 +1,5 @@
 # Snakemake loads this by itself, and it overrides --profile: keep cores and resources out of it.
-# An artefact's settings are in its path, so only a missing or rebuilt input is a reason to run again.
+# An artefact's settings are in its path, it arrives by rename, and its record says whether it is whole.
+# So Snakemake's own reasons to run a job again are turned off.
 rerun-triggers: [mtime]
-rerun-incomplete: true
+ignore-incomplete: true

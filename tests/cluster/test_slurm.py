@@ -172,17 +172,30 @@ def test_training_survives_scancel_and_a_kill_in_mid_save(tmp_path, start, long_
     assert weights(folder) == unbroken
 
 
-def test_after_snakemake_is_killed_the_documented_command_finishes_the_run(tmp_path, start, long_training):
-    config, unbroken = long_training
-    folder = folder_for(tmp_path, config)
+@pytest.mark.parametrize("orphan_ends", ["before the restart", "while its successor is queued"])
+def test_after_snakemake_is_killed_the_documented_command_finishes_the_run(tmp_path, start, orphan_ends):
+    folder = folder_for(tmp_path, cluster={"slurm_partition": "held"})
     semaug(folder, "run", "prepare", *LOCAL)
     run = start(folder, "reverse", *SLURM)
-    until(lambda: "update 100 " in log_of(folder, "reverse"))
+    until(lambda: submitted(folder))
     run.send_signal(signal.SIGKILL)
     run.wait()
+
+    def let_the_orphan_end():
+        release(folder, 0)
+        until(lambda: submitted(folder)[0][1] == "COMPLETED")
+        return record(next((folder / "results/store/reverse").iterdir()))
+
+    made = let_the_orphan_end() if orphan_ends == "before the restart" else None
     semaug(folder, "run", "--unlock")
-    succeeds(start(folder, "reverse", *SLURM), folder)
-    assert weights(folder) == unbroken
+    run = start(folder, "reverse", *SLURM)
+    if not made:
+        until(lambda: len(submitted(folder)) == 2)
+        made = let_the_orphan_end()
+        release(folder, 1)
+    succeeds(run, folder)
+    assert record(next((folder / "results/store/reverse").iterdir())) == made  # nothing was trained twice
+    assert weights(folder)
 
 
 def test_a_job_that_truly_fails_is_not_retried_for_ever(tmp_path, start):
@@ -194,8 +207,8 @@ def test_a_job_that_truly_fails_is_not_retried_for_ever(tmp_path, start):
     assert "was given a GPU" in log_of(folder, "reverse")
 
 
-def release(folder):
-    slurm("scontrol", "update", f"JobId={submitted(folder)[-1][2]}", "Partition=main")
+def release(folder, number=0):
+    slurm("scontrol", "update", f"JobId={submitted(folder)[number][2]}", "Partition=main")
 
 
 def test_a_queued_job_keeps_its_settings_when_the_config_is_edited(tmp_path, start):

@@ -1,5 +1,6 @@
 """Using the bundled workflow from any folder."""
 
+import argparse
 import shutil
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from semaug.experiment.store import workflow_folder
 def snakemake_command(arguments: list[str]) -> list[str]:
     """`--profile slurm` means the bundled profile, unless this folder has its own."""
     folder = workflow_folder()
+    _check_configfiles(arguments)
     words = [
         word
         for argument in arguments
@@ -20,6 +22,16 @@ def snakemake_command(arguments: list[str]) -> list[str]:
         if words[i - 1] == "--profile" and word == "slurm" and not Path(word).exists():
             words[i] = str(folder / word)
     return [sys.executable, "-m", "snakemake", "--snakefile", str(folder / "Snakefile"), *words]
+
+
+def _check_configfiles(arguments: list[str]) -> None:
+    """Snakemake reads them before the Snakefile can, and its errors name no line."""
+    parser = argparse.ArgumentParser("semaug run", add_help=False, allow_abbrev=False)
+    parser.add_argument("--configfile", "--configfiles", nargs="+", default=[], type=Path)
+    for path in parser.parse_known_args(arguments)[0].configfile:
+        from semaug.experiment.loading import read_config
+
+        read_config(path)
 
 
 def copy_profile() -> Path:

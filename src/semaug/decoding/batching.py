@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from semaug.data.packing import lay_out
 from semaug.data.ragged import Ints, Ragged
@@ -28,6 +29,8 @@ def one_a_row(sentences: Ragged, device: torch.device) -> Rows:
     return Rows.of(torch.from_numpy(planes).to(device))
 
 
+# Not cuDNN's attention, which prepares a plan for each new shape, and here every step has one.
+@sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
 @torch.inference_mode()
 def decode(network: Transformer, sentences: Ragged, group: int, search: Searcher) -> list[list[Hypothesis]]:
     """Run `search` on each batch, given with its sentences' indices. Results are in the order of `sentences`."""

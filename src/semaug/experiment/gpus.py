@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from semaug.experiment.store import STORE
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
+OWN_JOB = "SEMAUG_SLURM_JOB"  # holds the id of a Slurm job that was submitted for this one rule
 
 
 @cache
@@ -33,9 +34,9 @@ def local_gpus() -> list[str]:
 def claim(count: int) -> Iterator[None]:
     """Wait for `count` GPUs that no other job of this folder holds, and let this process see only those.
 
-    It must come before torch first uses CUDA. Inside a Slurm job, the scheduler has done it already.
+    It must come before torch first uses CUDA. For a rule's own Slurm job, the scheduler has done it.
     """
-    names = local_gpus() if count and "SLURM_JOB_ID" not in os.environ else []
+    names = local_gpus() if count and OWN_JOB not in os.environ else []
     if len(names) < 2:
         yield
         return

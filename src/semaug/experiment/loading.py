@@ -17,7 +17,7 @@ CONFIG = Path("config.yaml")
 def load_config(files: Sequence[Path], overrides: dict[str, Any]) -> Config:
     """`--configfile` replaces the folder's config.yaml, and `--config` is laid over either."""
     if files or CONFIG.exists():
-        layers = [_read(Path(file)) for file in files or [CONFIG]]
+        layers = [read_config(Path(file)) for file in files or [CONFIG]]
     elif "data" in overrides:
         layers = []
     else:
@@ -32,7 +32,9 @@ def load_config(files: Sequence[Path], overrides: dict[str, Any]) -> Config:
 def _merged(below: Any, above: Any) -> Any:
     if isinstance(below, dict) and isinstance(above, dict):
         return below | {key: _merged(below.get(key), value) for key, value in above.items()}
-    return above
+    if isinstance(above, dict):
+        return _merged({}, above)
+    return None if above in ("null", "~") else above  # --config delivers them as words
 
 
 class _Loader(yaml.SafeLoader):
@@ -44,10 +46,12 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_config(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             values = yaml.load(file, _Loader)
+    except OSError as error:
+        raise SemaugError(f"{path}: {error.strerror}") from None
     except yaml.YAMLError as error:
         raise SemaugError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(values, dict):
@@ -57,7 +61,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _demo() -> dict[str, Any]:
     bundle = workflow_folder()
-    values = _read(bundle / CONFIG)
+    values = read_config(bundle / CONFIG)
     data = values["data"]
     data |= {split: str(bundle / data[split]) for split in ("train", "valid")}
     data["test"] = {name: str(bundle / path) for name, path in data["test"].items()}

@@ -1,16 +1,26 @@
 """The groups of settings that stages take, each field with its range."""
 
 import difflib
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from semaug.errors import SemaugError
 from semaug.text.languages import is_chinese
 
 Device = Literal["auto", "cpu", "cuda"]
 Precision = Literal["auto", "float32", "bfloat16"]
-Count = Annotated[int, Field(ge=1)]
+
+
+def _number(value: object) -> object:
+    """YAML reads 1e3 as a word."""
+    with suppress(ValueError):
+        return float(value) if isinstance(value, str) else value
+    return value
+
+
+Count = Annotated[int, Field(ge=1), BeforeValidator(_number)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Hbar = Annotated[float, Field(ge=0)]
@@ -118,7 +128,7 @@ class Sampling(Section):
 
 class Search(Section):
     beam: int = Field(ge=1, le=256)
-    length_penalty: Weight
+    length_penalty: float = Field(ge=0, le=10)
 
     @staticmethod
     def defaults(source: str) -> dict[str, float]:

@@ -9,7 +9,7 @@ from semaug.files import read_json
 RESULTS = Path("results")
 STORE = RESULTS / "store"
 RECORD = "artefact.json"  # in every artefact: its files, parents, settings, versions, hardware, time and counts
-BESIDE = {"jobs": ".json", "logs": ".log", "locks": ".lock", "work": "", "tensorboard": ""}
+BESIDE = {"jobs": ".json", "logs": ".log", "locks": ".lock", "work": "", "spares": "", "tensorboard": ""}
 CACHES = {
     "XDG_CACHE_HOME": "",
     "MPLCONFIGDIR": "matplotlib",

@@ -1,19 +1,23 @@
 """What the Snakefile asks of the package."""
 
 import os
-import re
 import sysconfig
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from snakemake.io import ancient
+
 from semaug.errors import SemaugError
 from semaug.experiment import resources
+from semaug.experiment.gpus import OWN_JOB
 from semaug.experiment.inventory import Inventory
 from semaug.experiment.jobs import KINDS, Computation, Job, load_job
 from semaug.experiment.loading import load_config
 from semaug.experiment.plan import Plan
-from semaug.experiment.store import STORE, beside, keep_caches_here, workflow_folder
+from semaug.experiment.spares import drop_spare, keep_spare
+from semaug.experiment.store import STORE, beside, keep_caches_here, whole_record, workflow_folder
 from semaug.experiment.view import show
 
 # For each target, the rules that do its work and the stages that they make.
@@ -41,13 +45,12 @@ class Experiment:
         self._workflow = workflow
         self._plan: Plan | None = None
         if workflow.remote_exec and "SLURM_JOB_ID" in os.environ:  # submitted for this one rule, so it may restart
-            os.environ["SEMAUG_REQUEUE"] = os.environ["SLURM_JOB_ID"]
+            os.environ[OWN_JOB] = os.environ["SLURM_JOB_ID"]
         try:
             self._cluster = resources.cluster_of(workflow)
             if not workflow.remote_exec:
                 self._check_conda()
                 self._plan = Plan(load_config(workflow.overwrite_configfiles or [], config))
-                self._inventory = Inventory(self._plan)
         except SemaugError as error:
             raise SystemExit(f"semaug: {error}") from None
 
@@ -60,14 +63,15 @@ class Experiment:
         return str(beside("logs", STORE / stage / "{name}"))
 
     def inputs(self, stage: str) -> Lookup:
-        return lambda wildcards: list(map(str, self._job(stage, wildcards).inputs))
+        """Ancient, so that no file time starts a job. What has to run is missing, or forced by `target`."""
+        return lambda wildcards: [ancient(str(path)) for path in self._job(stage, wildcards).inputs]
 
-    def parents(self, wildcards: Any) -> list[str]:
-        return list(map(str, self._job(wildcards.stage, wildcards).parents))
-
-    def shared_names(self) -> str:
-        """A pattern that matches the artefacts to fetch from the shared cache, and nothing else."""
-        return "|".join(re.escape(path.name) for path in (self._inventory.shared if self._plan else ())) or "(?!)"
+    def shared_inputs(self, wildcards: Any) -> list[str]:
+        """Raising leaves an artefact to the rule that makes it."""
+        job = self._job(wildcards.stage, wildcards)
+        if not self._plan or job.path not in self._inventory.shared:
+            raise LookupError(f"{job.path} is not in the shared cache")
+        return [ancient(str(path)) for path in job.parents]
 
     def resources(self, stage: str) -> dict[str, Any]:
         asked = resources.resources(self._cluster, lambda w: self._job(stage, w), lambda: self._gpus(stage))
@@ -82,30 +86,48 @@ class Experiment:
         return lambda _: resources.local_threads(self._workflow.resource_settings.cores, self._gpus(stage))
 
     def target(self, name: str) -> Lookup:
-        """The inputs of a target. Forcing it forces the rules that do its work."""
-
         def lookup(_: Any) -> list[str]:
             if not self._plan:
                 return []
-            dag = self._workflow.dag
-            dag.forcefiles.update(map(str, self._inventory.spoilt))
-            if any(rule.name == name for rule in dag.forcerules):
-                dag.forcerules.update(map(self._workflow.get_rule, TARGETS.get(name, ())))
+            inventory = self._inventory
+            self._workflow.dag.forcefiles.update(
+                str(path) for path in (*inventory.needed, *inventory.shared) if path.exists()
+            )
             return list(map(str, self._plan.targets[name]))
 
         return lookup
 
     def start(self) -> None:
         """Save what each job is to do, and take from the view whatever another config left there."""
-        for job in self._plan.jobs.values() if self._plan else ():
+        if not self._plan:
+            return
+        doomed = {Path(file) for job in self._workflow.dag.needrun_jobs() for file in job.output}
+        for path, job in self._plan.jobs.items():
             job.save()
-        self.show()
+            if path in self._inventory.forced:
+                drop_spare(path)
+            elif job.shareable and path in doomed and whole_record(path):
+                keep_spare(path, path)
+        self._show(self._plan, self._inventory)
 
-    def show(self) -> None:
+    def finish(self) -> None:
         if self._plan:
-            done = Inventory(self._plan).done
-            view = {name: path for name, path in self._plan.view.items() if path.parent in done}
-            show(self._plan.folder, view, self._plan.jobs)
+            inventory = Inventory(self._plan)
+            for path in inventory.done:
+                drop_spare(path)
+            self._show(self._plan, inventory)
+
+    @staticmethod
+    def _show(plan: Plan, inventory: Inventory) -> None:
+        show(plan.folder, {name: path for name, path in plan.view.items() if path.parent in inventory.done}, plan.jobs)
+
+    @cached_property
+    def _inventory(self) -> Inventory:
+        """Not known before Snakemake builds its graph. Forcing a target forces the rules that do its work."""
+        assert self._plan
+        dag = self._workflow.dag
+        rules = {name for rule in dag.forcerules for name in TARGETS.get(rule.name, [rule.name])}
+        return Inventory(self._plan, lambda job: RULES[job.stage] in rules or str(job.path) in dag.forcefiles)
 
     def _job(self, stage: str, wildcards: Any) -> Job:
         artefact: Path = STORE / stage / wildcards.name

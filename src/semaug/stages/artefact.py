@@ -18,6 +18,7 @@ from xxhash import xxh3_64, xxh3_64_hexdigest
 
 from semaug.errors import SemaugError
 from semaug.experiment.jobs import Job
+from semaug.experiment.spares import keep_spare, link_tree
 from semaug.experiment.status import running
 from semaug.experiment.store import RECORD, beside, record, whole_record
 from semaug.files import sync, write_json
@@ -78,7 +79,7 @@ def make(job: Job, stage: Callable[[Any, Workspace], Results], threads: int, ran
 
 @contextmanager
 def working(job: Job) -> Iterator[tuple[Path, Path] | None]:
-    """Give the folder that becomes the artefact and one for scratch, or None if another process has just made it."""
+    """Give the folder that becomes the artefact and one for scratch, or None if it is made already."""
     lock, work = beside("locks", job.path), beside("work", job.path)
     lock.parent.mkdir(parents=True, exist_ok=True)
     if running(job.path):
@@ -87,14 +88,22 @@ def working(job: Job) -> Iterator[tuple[Path, Path] | None]:
         if whole_record(job.path):  # Snakemake deletes an artefact that it wants made again
             yield None
             return
+        parents, spare = parent_digests(job), beside("spares", job.path)
         # An input that was made again keeps its key, but may have other weights.
-        out, scratch = work / "out", work / f"scratch-{xxh3_64_hexdigest(str(parent_digests(job)).encode())}"
+        out, scratch = work / "out", work / f"scratch-{xxh3_64_hexdigest(str(parents).encode())}"
         scratch.mkdir(parents=True, exist_ok=True)
         for leftover in set(work.iterdir()) - {scratch}:
             shutil.rmtree(leftover)
         out.mkdir()
         try:
-            yield out, scratch
+            if (made := whole_record(spare)) and made["parents"] == parents:
+                log.info(f"{job.path} was finished earlier from the same inputs")
+                link_tree(spare, out)
+                yield None
+            else:
+                yield out, scratch
+            if job.shareable:
+                keep_spare(job.path, out)
             install(out, job.path)
         finally:
             shutil.rmtree(out, ignore_errors=True)

@@ -1,19 +1,25 @@
 """Setting torch up for a job."""
 
+import logging
 from pathlib import Path
 
 import torch
 
 from semaug.decoding.translator import Translator
+from semaug.experiment.gpus import local_gpus
 from semaug.experiment.jobs import Computation
 from semaug.models.devices import choose_device, describe, keep_freed_memory
 from semaug.stages.artefact import Workspace
+
+log = logging.getLogger(__name__)
 
 
 def set_up(job: Computation, space: Workspace) -> torch.device:
     keep_freed_memory()
     torch.set_num_threads(space.threads)
     device = choose_device(job.device)
+    if job.device == "auto" and device.type == "cpu" and local_gpus():
+        log.warning(f"this machine has a GPU, but torch {torch.__version__} cannot use it, so this job is on the CPU")
     space.cost.hardware, space.cost.gpus = describe(device), int(device.type == "cuda")
     return device
 

@@ -11,6 +11,7 @@ import subprocess
 import time
 
 from semaug.errors import SemaugError
+from semaug.experiment.gpus import OWN_JOB
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ END_SECONDS = 120  # that Slurm may take to end a requeued job
 def deadline() -> float:
     """The `time.monotonic()` by which this job should save and leave."""
     # A job that is not ours to restart, such as a user's own allocation around Snakemake, has no deadline.
-    if not (job := os.environ.get("SEMAUG_REQUEUE")):
+    if not (job := os.environ.get(OWN_JOB)):
         return math.inf
     try:
         left = seconds(_ask("squeue", "--noheader", "--jobs", job, "--format", "%L"))
@@ -43,7 +44,7 @@ def seconds(text: str) -> float:
 
 def requeue() -> None:
     """Never returns, unless by an error: Slurm ends this process."""
-    _ask("scontrol", "requeue", os.environ["SEMAUG_REQUEUE"])
+    _ask("scontrol", "requeue", os.environ[OWN_JOB])
     time.sleep(END_SECONDS)
     raise SemaugError("Slurm did not end this job after requeueing it")
 
