@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -73,7 +74,7 @@ def test_every_setting_is_documented():
     text = (ROOT / "docs/configuration.md").read_text()
     found = set(keys(parse_config(MINIMAL)))
     assert found > set(Config.model_fields)
-    assert [key for key in found if f"`{key}`" not in text and f".{key}`" not in text] == []
+    assert [key for key in found if not re.search(f"[`.]{key}[`.]", text)] == []
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ import yaml
 from toys import ROOT, jobs_of, semaug, toy_config, write_config
 
 from semaug.experiment.store import record
+from semaug.stages.slurm import seconds
 
 SLURM = ("--profile", "slurm")
 LOCAL = ("--cores", "2", "--max-threads", "1")
@@ -52,8 +53,8 @@ def submitted(folder):
     ]
 
 
-def until(condition, seconds=300, pause=0.2):
-    deadline = time.monotonic() + seconds
+def until(condition, patience=300, pause=0.2):
+    deadline = time.monotonic() + patience
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(pause)
@@ -100,13 +101,9 @@ def trainer_of(folder):
 
 @pytest.fixture(scope="module")
 def long_training(tmp_path_factory):
-    """Settings under which training takes this machine about 45 seconds, and the weights of an unbroken run."""
+    """Settings under which training lasts long enough to interrupt, and the weights of an unbroken run."""
     folder = tmp_path_factory.mktemp("unbroken")
-    train = {"updates": 200, "batch_tokens": 256, "validate_every": 100, "patience": None}
-    write_config(folder, toy_config(folder, train=train))
-    semaug(folder, "run", "reverse", *LOCAL)
-    first, second = record(next((folder / "results/store/reverse").iterdir()))["results"]["history"]
-    train["updates"] = round(45 / (second["seconds"] - first["seconds"])) * 100
+    train = {"updates": 4000, "batch_tokens": 256, "validate_every": 100, "patience": None}
     write_config(folder, toy_config(folder, train=train))
     semaug(folder, "run", "reverse", *LOCAL)
     return {"train": train}, weights(folder)
@@ -142,7 +139,13 @@ def test_training_outlasts_the_time_limit_without_using_a_retry(tmp_path, start,
     config, unbroken = long_training
     folder = folder_for(tmp_path, config, {"time_limit": 1}, retries=0)
     semaug(folder, "run", "prepare", *LOCAL)
-    succeeds(start(folder, "reverse", *SLURM), folder)
+    run = start(folder, "reverse", *SLURM)
+    until(lambda: "update 100 " in log_of(folder, "reverse"))
+    trainer = trainer_of(folder)
+    trainer.suspend()  # so that the minute runs out however fast this machine is
+    until(lambda: seconds(slurm("squeue", "--noheader", "--jobs", submitted(folder)[0][2], "--format", "%L")) < 22)
+    trainer.resume()
+    succeeds(run, folder)
     [(_, state, _, restarts, _)] = submitted(folder)
     assert (state, restarts >= 1) == ("COMPLETED", True)
     assert weights(folder) == unbroken

@@ -33,3 +33,4 @@ class Inventory:
                 self.needed.append(path)
         merged = {shard for path in self.done | self.shared for shard in plan.jobs[path].shards}
         self.needed = [path for path in self.needed if path not in merged]
+        self.remade = {*self.needed, *self.shared}

@@ -63,15 +63,14 @@ class Experiment:
         return str(beside("logs", STORE / stage / "{name}"))
 
     def inputs(self, stage: str) -> Lookup:
-        """Ancient, so that no file time starts a job. What has to run is missing, or forced by `target`."""
-        return lambda wildcards: [ancient(str(path)) for path in self._job(stage, wildcards).inputs]
+        return lambda wildcards: self._marked(self._job(stage, wildcards).inputs)
 
     def shared_inputs(self, wildcards: Any) -> list[str]:
         """Raising leaves an artefact to the rule that makes it."""
         job = self._job(wildcards.stage, wildcards)
         if not self._plan or job.path not in self._inventory.shared:
             raise LookupError(f"{job.path} is not in the shared cache")
-        return [ancient(str(path)) for path in job.parents]
+        return self._marked(job.parents)
 
     def resources(self, stage: str) -> dict[str, Any]:
         asked = resources.resources(self._cluster, lambda w: self._job(stage, w), lambda: self._gpus(stage))
@@ -89,10 +88,7 @@ class Experiment:
         def lookup(_: Any) -> list[str]:
             if not self._plan:
                 return []
-            inventory = self._inventory
-            self._workflow.dag.forcefiles.update(
-                str(path) for path in (*inventory.needed, *inventory.shared) if path.exists()
-            )
+            self._workflow.dag.forcefiles.update(str(path) for path in self._inventory.remade if path.exists())
             return list(map(str, self._plan.targets[name]))
 
         return lookup
@@ -128,6 +124,11 @@ class Experiment:
         dag = self._workflow.dag
         rules = {name for rule in dag.forcerules for name in TARGETS.get(rule.name, [rule.name])}
         return Inventory(self._plan, lambda job: RULES[job.stage] in rules or str(job.path) in dag.forcefiles)
+
+    def _marked(self, inputs: list[Path]) -> list[str]:
+        """An input that this run leaves alone is ancient, so that no file time starts a job."""
+        remade = self._inventory.remade if self._plan else set()
+        return [str(path) if path in remade else ancient(str(path)) for path in inputs]
 
     def _job(self, stage: str, wildcards: Any) -> Job:
         artefact: Path = STORE / stage / wildcards.name

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from pydantic import BaseModel
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
@@ -58,14 +58,12 @@ class Checkpoints:
 
     def save(self, tensors: dict[str, Tensor], progress: Progress, snapshots: Collection[int]) -> None:
         """Replace the checkpoint, and only then delete all that it does not need."""
-        with replacing(self._latest) as partial:
-            save_file(tensors, partial, {"format": FORMAT, "progress": progress.model_dump_json()})
+        _write(self._latest, tensors, {"format": FORMAT, "progress": progress.model_dump_json()})
         for file in set(self._folder.iterdir()) - {self._latest, *map(self._snapshot, snapshots)}:
             file.unlink()
 
     def snapshot(self, update: int, weights: dict[str, Tensor]) -> None:
-        with replacing(self._snapshot(update)) as partial:
-            save_file(weights, partial)
+        _write(self._snapshot(update), weights, {})
 
     def average(self, updates: list[int]) -> dict[str, Tensor]:
         total: dict[str, Tensor] = {}
@@ -76,3 +74,11 @@ class Checkpoints:
 
     def _snapshot(self, update: int) -> Path:
         return self._folder / f"weights-{update}.safetensors"
+
+
+def _write(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str]) -> None:
+    try:
+        with replacing(path) as partial:
+            save_file(tensors, partial, metadata)
+    except SafetensorError as error:  # which is how it reports a full disk
+        raise SemaugError(f"could not write {path}: {error}") from None
