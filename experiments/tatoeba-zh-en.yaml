@@ -10,5 +10,5 @@ data:
   test: {test: resources/tatoeba-zh-en/test}
 subwords: {merges: 2000}
 model: {preset: demo}
-train: {updates: 1500}
-finetune: {updates: 400}
+train: {updates: 1200}
+finetune: {updates: 300}
