@@ -8,6 +8,7 @@ from toys import forget, make, network, packed, results, sentences, toy_config
 from semaug.decoding.translator import Translator
 from semaug.experiment.settings import Engine, Sampling
 from semaug.models.folder import Model
+from semaug.stages import runtime
 from semaug.training.objectives import Likelihood, SemanticAgreement
 from semaug.training.step import Recipe, Step, Update
 
@@ -18,7 +19,8 @@ NAMES = ["cpu", "cuda", "cuda-fast"]
 
 
 @pytest.mark.parametrize(("device", "engine"), DEVICES, ids=NAMES)
-def test_the_toy_task_is_learnt_in_bfloat16(here, device, engine):
+def test_the_toy_task_is_learnt_in_bfloat16(here, monkeypatch, device, engine):
+    monkeypatch.setattr(runtime, "WORTH_COMPILING_SECONDS", 0)
     config = toy_config(here, 2000, device=device, engine=engine, precision="bfloat16", systems=["scn"])
     config["model"] = {
         "preset": "demo",

@@ -10,11 +10,12 @@ from toys import ROOT, toy_config, write_corpus
 from semaug import SemaugError
 from semaug.experiment import datasets
 from semaug.experiment.config import Config, parse_config
-from semaug.experiment.jobs import load_job
+from semaug.experiment.jobs import Computation, load_job
 from semaug.experiment.plan import Plan
 from semaug.experiment.presets import PRESETS
 from semaug.experiment.settings import Section
 from semaug.experiment.view import show
+from semaug.stages.runtime import engine_for
 
 MINIMAL = {"source": "en", "target": "de", "data": {"train": "a", "valid": "b", "test": "c"}}
 
@@ -112,6 +113,12 @@ EVERYTHING = SAMPLING | {"tokenized", "prepared", "reverse", "start"}
 )
 def test_a_change_renames_exactly_the_artefacts_that_it_affects(config, change, stages):
     assert new_stages(config, config | change) == stages
+
+
+def test_only_long_jobs_compile(config):
+    plan = Plan(parse_config(config | {"engine": {"compile": True}, "train": {"updates": 100_000}}))
+    networks = [job for job in plan.jobs.values() if isinstance(job, Computation)]
+    assert {job.stage for job in networks if engine_for(job).compile} == {"reverse", "start"}
 
 
 def test_an_extra_test_set_trains_nothing(config):

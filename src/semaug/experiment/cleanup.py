@@ -8,8 +8,7 @@ from semaug.errors import SemaugError
 from semaug.experiment.jobs import KINDS
 from semaug.experiment.loading import CONFIG, load_config
 from semaug.experiment.plan import Plan
-from semaug.experiment.status import running
-from semaug.experiment.store import BESIDE, RESULTS, STORE, beside
+from semaug.experiment.store import BESIDE, RESULTS, STORE, beside, running
 from semaug.experiment.view import MANIFEST, planned
 from semaug.units import size
 

@@ -2,17 +2,14 @@
 
 import shutil
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
-
-from filelock import FileLock, Timeout
 
 from semaug.experiment.gpus import local_gpus
 from semaug.experiment.inventory import Inventory
 from semaug.experiment.jobs import UNKEYED, Job
 from semaug.experiment.plan import Plan
 from semaug.experiment.resources import uses_gpu
-from semaug.experiment.store import beside, whole_record
+from semaug.experiment.store import beside, running, whole_record
 from semaug.units import duration, size
 
 # How the fields of jobs are called in the config.
@@ -27,16 +24,6 @@ class Row(NamedTuple):
     seconds: float
     bytes: float
     note: str = ""
-
-
-def running(artefact: Path) -> bool:
-    if not (lock := beside("locks", artefact)).exists():
-        return False
-    try:
-        with FileLock(lock, blocking=False):
-            return False
-    except Timeout:
-        return True
 
 
 def status(plan: Plan) -> str:

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from semaug.files import read_json
 
 RESULTS = Path("results")
@@ -45,6 +47,16 @@ def whole_record(artefact: Path) -> dict[str, Any] | None:
     except (OSError, ValueError, KeyError):
         return None
     return made if present else None
+
+
+def running(artefact: Path) -> bool:
+    if not (lock := beside("locks", artefact)).exists():
+        return False
+    try:
+        with FileLock(lock, blocking=False):
+            return False
+    except Timeout:
+        return True
 
 
 def keep_caches_here() -> None:

@@ -19,8 +19,7 @@ from xxhash import xxh3_64, xxh3_64_hexdigest
 from semaug.errors import SemaugError
 from semaug.experiment.jobs import Job
 from semaug.experiment.spares import keep_spare, link_tree
-from semaug.experiment.status import running
-from semaug.experiment.store import RECORD, beside, record, whole_record
+from semaug.experiment.store import RECORD, beside, record, running, whole_record
 from semaug.files import sync, write_json
 
 log = logging.getLogger(__name__)

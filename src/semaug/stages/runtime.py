@@ -8,10 +8,13 @@ import torch
 from semaug.decoding.translator import Translator
 from semaug.experiment.gpus import local_gpus
 from semaug.experiment.jobs import Computation
+from semaug.experiment.settings import Engine
 from semaug.models.devices import choose_device, describe, keep_freed_memory
 from semaug.stages.artefact import Workspace
 
 log = logging.getLogger(__name__)
+
+WORTH_COMPILING_SECONDS = 120
 
 
 def set_up(job: Computation, space: Workspace) -> torch.device:
@@ -24,5 +27,11 @@ def set_up(job: Computation, space: Workspace) -> torch.device:
     return device
 
 
+def engine_for(job: Computation) -> Engine:
+    """A short job would lose more time to compiling than it gains."""
+    worth = job.needs.gpu_seconds >= WORTH_COMPILING_SECONDS
+    return job.engine.model_copy(update={"compile": job.engine.compile and worth})
+
+
 def open_model(job: Computation, artefact: Path) -> Translator:
-    return Translator.load(artefact / "model", job.device, job.precision, job.engine.compile)
+    return Translator.load(artefact / "model", job.device, job.precision, engine_for(job).compile)

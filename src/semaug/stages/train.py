@@ -17,7 +17,7 @@ from semaug.models.devices import choose_dtype
 from semaug.models.folder import Model
 from semaug.models.transformer import Architecture, Transformer
 from semaug.stages.artefact import Results, Workspace
-from semaug.stages.runtime import set_up
+from semaug.stages.runtime import engine_for, set_up
 from semaug.stages.slurm import deadline
 from semaug.training.checkpoints import Checkpoints
 from semaug.training.loop import Trainer
@@ -90,7 +90,7 @@ def _train(
     results, earlier_cost = Trainer(
         title=job.label if isinstance(job, Finetune) else f"{job.stage} {job.label}",
         network=model.network.to(device),
-        recipe=Recipe(loss, batches.shape, job.schedule.clip_norm, dtype, job.engine, ranks),
+        recipe=Recipe(loss, batches.shape, job.schedule.clip_norm, dtype, engine_for(job), ranks),
         batches=batches,
         schedule=job.schedule,
         validate=validate,
