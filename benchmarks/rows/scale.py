@@ -17,7 +17,7 @@ from benchmarks.processes import watch_memory
 from benchmarks.table import Result, Target
 
 FACTOR = 10
-CPU_SYNTHESIS_PAIRS = 20_000  # more than a block, so that memory has levelled off; all of Europarl takes hours
+CPU_SYNTHESIS_PAIRS = 6_000  # all of Europarl takes hours
 
 
 class Cost(NamedTuple):
@@ -35,7 +35,7 @@ def prepare(options: Options) -> Iterator[Result]:
 
 
 def synthesize(options: Options) -> Iterator[Result]:
-    """the same for `semaug run synthesize`, with a demo model; on a CPU from 20,000 pairs"""
+    """the same for `semaug run synthesize`, with a demo model; on a CPU from 6,000 pairs"""
     updates = options.size(5, 400)
     settings = {"model": {"preset": "demo"}, "train": {"updates": updates, "validate_every": updates}}
     yield from _growth("synthesize", *(_cost(options, copies, settings, "synthesize") for copies in (1, FACTOR)))

@@ -11,6 +11,7 @@ from semaug.data.ragged import Ints, Ragged
 from semaug.decoding.hypothesis import Hypothesis
 from semaug.decoding.stepper import EXTRA_LENGTH, Stepper
 from semaug.errors import SemaugError
+from semaug.models.devices import return_freed_memory
 from semaug.models.rows import Rows
 from semaug.models.transformer import Transformer
 
@@ -51,6 +52,8 @@ def decode(network: Transformer, sentences: Ragged, group: int, search: Searcher
         for index, hypotheses in zip(batch, found, strict=True):
             results[index] = hypotheses
         waiting = waiting[len(batch) :]
+        if len(waiting) and source.tokens.is_cpu:
+            return_freed_memory()
     return results
 
 

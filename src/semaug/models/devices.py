@@ -9,6 +9,8 @@ import torch
 from semaug.errors import SemaugError
 from semaug.experiment.settings import Device, Precision
 
+GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
 
 def choose_device(choice: Device) -> torch.device:
     if choice not in ("auto", "cpu", "cuda"):
@@ -53,10 +55,16 @@ def keep_freed_memory() -> None:
 
     This holds for the whole process, so it is for commands, not for library calls.
     """
-    if platform.libc_ver()[0] == "glibc":
+    if GLIBC:
         trim_threshold, mmap_threshold = -1, -3
         for option in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(option, 1 << 28)
+            GLIBC.mallopt(option, 1 << 28)
+
+
+def return_freed_memory() -> None:
+    """Where shapes keep changing, what glibc has kept no longer fits what is asked for, and would pile up."""
+    if GLIBC:
+        GLIBC.malloc_trim(0)
 
 
 def describe(device: torch.device) -> str:

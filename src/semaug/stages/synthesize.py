@@ -3,7 +3,6 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Iterator
 from operator import eq
 
 import numpy as np
@@ -32,22 +31,22 @@ def sample_shard(job: Shard, space: Workspace) -> Results:
     mine = range(blocks * job.index // job.count, blocks * (job.index + 1) // job.count)
     counts = Counter(samples=0, steps=0, drawn=0, copies=0)
 
-    def sampled() -> Iterator[Block]:
-        for done, number in enumerate(mine, 1):
-            pairs = np.arange(number * sampling.block, min((number + 1) * sampling.block, len(targets)))
-            sentences, lines = targets.take(pairs), prepared.lines[pairs]
-            samples = [one for group in translator.sample_ids(sentences, lines, sampling) for one in group]
-            ids, log_probabilities, steps, drawn = zip(*samples, strict=True)
-            copies = sum(map(eq, ids, real.take(pairs.repeat(sampling.samples)).tolist()))
-            counts.update(samples=len(samples), steps=sum(steps), drawn=sum(drawn), copies=copies)
-            log.info(f"{job.label}: block {done:,} of {len(mine):,}")
-            yield Block(prepared.folder.resolve(), Ragged.of(ids), sentences, lines, log_probabilities)
+    def sample_block(number: int) -> Block:
+        pairs = np.arange(number * sampling.block, min((number + 1) * sampling.block, len(targets)))
+        sentences, lines = targets.take(pairs), prepared.lines[pairs]
+        samples = [one for group in translator.sample_ids(sentences, lines, sampling) for one in group]
+        ids, log_probabilities, steps, drawn = zip(*samples, strict=True)
+        copies = sum(map(eq, ids, real.take(pairs.repeat(sampling.samples)).tolist()))
+        counts.update(samples=len(samples), steps=sum(steps), drawn=sum(drawn), copies=copies)
+        log.info(f"{job.label}: block {mine.index(number) + 1:,} of {len(mine):,}")
+        return Block(prepared.folder.resolve(), Ragged.of(ids), sentences, lines, log_probabilities)
 
     Ragged.of([]).append_to(space.out / "sources")
     for name in corpus_files(prepared):
         (space.out / name).touch()
     # Text is made and compressed on other cores, so that a GPU does not wait for it.
-    for sources, parts in parallel_map(as_files, sampled(), space.threads if device.type == "cuda" else 1):
+    writers = space.threads if device.type == "cuda" else 1
+    for sources, parts in parallel_map(as_files, map(sample_block, mine), writers):
         sources.append_to(space.out / "sources")
         for name, part in zip(corpus_files(prepared), parts, strict=True):
             with (space.out / name).open("ab") as file:

@@ -16,8 +16,8 @@ WORTH_A_POOL = 8  # items; a shorter stream is done before workers would have st
 def parallel_map(function: Callable[[A], B], items: Iterable[A], workers: int) -> Iterator[B]:
     """Like `map`, in order, reading only a little ahead."""
     rest = iter(items)
-    head = list(islice(rest, WORTH_A_POOL))
-    if workers == 1 or len(head) < WORTH_A_POOL:
+    head = list(islice(rest, WORTH_A_POOL if workers > 1 else 0))
+    if len(head) < WORTH_A_POOL:
         yield from map(function, chain(head, rest))
         return
     # Spawned, since a forked worker would inherit the job's lock and could outlive it.
