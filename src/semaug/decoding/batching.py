@@ -15,7 +15,7 @@ from semaug.models.devices import return_freed_memory
 from semaug.models.rows import Rows
 from semaug.models.transformer import Transformer
 
-CPU_BYTES = 1 << 30
+CPU_BYTES = 1 << 29
 CPU_HYPOTHESES = 768  # more no longer fit the processor's caches
 GPU_SHARE = 0.3  # of its memory
 GPU_HYPOTHESES = 16_384
