@@ -1,7 +1,6 @@
 # For --sdm conda, run from the root of a clone. Snakemake builds it in .snakemake/conda, hence the paths.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip
