@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Self
 
 from semaug.files import read_json, write_json
-from semaug.text.lines import normalise
+from semaug.text.conventions import RAW, Conventions
 from semaug.text.subwords import Subwords
-from semaug.text.tokenizers import JOIN, MARKS, tokenizer
+from semaug.text.tokenizers import JOIN, MARKS
 
 PAD, BOS, EOS, UNK = range(4)
 SPECIALS = 4  # these ids have no text, so no text can become one
@@ -31,9 +31,12 @@ def vocabulary(pieces: Counter[str]) -> list[str]:
 
 
 class Codec:
-    def __init__(self, language: str, codes: str, pieces: Sequence[str]) -> None:
+    """Words and BPE. `load` also opens the other kind, a `SentencePieceCodec`."""
+
+    def __init__(self, language: str, codes: str, pieces: Sequence[str], conventions: Conventions = RAW) -> None:
         self.language = language
         self.codes = codes
+        self.conventions = conventions
         self.pieces = [""] * SPECIALS + list(pieces)
         self._ids = {piece: i for i, piece in enumerate(pieces, SPECIALS)}
         self._word_ids = lru_cache(1 << 19)(self._encode_word)
@@ -41,21 +44,33 @@ class Codec:
     def __len__(self) -> int:
         return len(self.pieces)
 
+    def __eq__(self, other: object) -> bool:
+        """Equal codecs give the same ids for any text, and the same text for any ids."""
+        return isinstance(other, Codec) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash((self.language, len(self)))
+
+    @property
+    def format(self) -> int:
+        """The first model folder format that can hold it."""
+        return 1 if self.conventions == RAW else 2
+
     def encode(self, line: str) -> list[int]:
-        return self.encode_words(tokenizer(self.language).split(normalise(line)))
+        return self.encode_words(self.conventions.words(line, self.language))
 
     def encode_words(self, words: Iterable[str]) -> list[int]:
         return list(chain.from_iterable(map(self._word_ids, words)))
 
     def decode(self, ids: Iterable[int]) -> str:
-        return tokenizer(self.language).join([self.pieces[i] for i in ids if i >= SPECIALS])
+        return self.conventions.tokenizer(self.language).join([self.pieces[i] for i in ids if i >= SPECIALS])
 
     def cut(self, ids: list[int], limit: int) -> list[list[int]]:
         """Divide a line into parts of at most `limit` ids: between sentences if possible, else words."""
 
         def fitness(end: int) -> tuple[bool, bool, int]:
-            piece = self.pieces[ids[end - 1]]
-            return piece.endswith(tuple(".!?。！？")), not piece.endswith(JOIN), end
+            before, after = self.pieces[ids[end - 1]], self.pieces[ids[end]]
+            return before.endswith(tuple(".!?。！？")), self._between_words(before, after), end
 
         parts, start = [], 0
         while len(ids) - start > limit:
@@ -63,6 +78,12 @@ class Codec:
             parts.append(ids[start:end])
             start = end
         return [*parts, ids[start:]] if ids else []
+
+    def _between_words(self, before: str, after: str) -> bool:
+        return not before.endswith(JOIN)
+
+    def _identity(self) -> tuple[object, ...]:
+        return self.language, self.codes, self.pieces, self.conventions
 
     def _encode_word(self, word: str) -> list[int]:
         return [
@@ -81,9 +102,21 @@ class Codec:
 
     def save(self, folder: Path) -> None:
         write_json(folder / f"vocabulary.{self.language}.json", self.pieces[SPECIALS:])
+        if self.conventions != RAW:
+            write_json(folder / f"conventions.{self.language}.json", asdict(self.conventions))
+        self._save_subwords(folder)
+
+    def _save_subwords(self, folder: Path) -> None:
         (folder / f"codes.{self.language}.txt").write_bytes(self.codes.encode())
 
-    @classmethod
-    def load(cls, folder: Path, language: str) -> Self:
-        codes = (folder / f"codes.{language}.txt").read_bytes().decode()
-        return cls(language, codes, read_json(folder / f"vocabulary.{language}.json"))
+    @staticmethod
+    def load(folder: Path, language: str) -> "Codec":
+        from semaug.text.sentencepieces import SentencePieceCodec
+
+        pieces = read_json(folder / f"vocabulary.{language}.json")
+        stated = folder / f"conventions.{language}.json"
+        conventions = Conventions(**read_json(stated)) if stated.exists() else RAW
+        if (model := folder / f"sentencepiece.{language}.model").exists():
+            options = read_json(model.with_suffix(".json"))
+            return SentencePieceCodec(language, model.read_bytes(), pieces, conventions, **options)
+        return Codec(language, (folder / f"codes.{language}.txt").read_bytes().decode(), pieces, conventions)

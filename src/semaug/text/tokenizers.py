@@ -25,9 +25,19 @@ class Tokenizer(Protocol):
         """The text of marked words, or of marked pieces of words."""
 
 
-class Moses:
+class Spaces:
+    """For text that is tokenised already, or that SentencePiece will split."""
+
     _JOINT = re.compile(f" ?{JOIN}[{JOIN} ]*")
 
+    def split(self, line: str) -> list[str]:
+        return line.split()
+
+    def join(self, words: Iterable[str]) -> str:
+        return self._JOINT.sub("", " ".join(words).replace(SPACE, ""))
+
+
+class Moses(Spaces):
     def __init__(self, language: str) -> None:
         from sacremoses import MosesTokenizer
 
@@ -69,9 +79,6 @@ class Moses:
                 words[i] = JOIN + word
             end += len(word)
         return words
-
-    def join(self, words: Iterable[str]) -> str:
-        return self._JOINT.sub("", " ".join(words).replace(SPACE, ""))
 
 
 def _stand_in(character: str) -> str:

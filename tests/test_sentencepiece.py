@@ -1,0 +1,49 @@
+import io
+
+import pytest
+from toys import learn_codec
+
+from semaug.text.codec import SPECIALS, UNK, Codec
+from semaug.text.conventions import Conventions
+from semaug.text.sentencepieces import SentencePieceCodec
+
+sentencepiece = pytest.importorskip("sentencepiece", reason="needs the sentencepiece extra")
+
+LINE = "aa bb cc. Dd ee. ff gg hh ii"
+
+
+@pytest.fixture(scope="module")
+def foreign():
+    """As Marian has it: the vocabulary is in another order than the model, and holds more."""
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter([LINE]), model_writer=model, vocab_size=30, hard_vocab_limit=False, minloglevel=2
+    )
+    processor = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    pieces = [">>de<<", "▁Hund", *sorted(map(processor.id_to_piece, range(3, len(processor))))]
+    return SentencePieceCodec("en", model.getvalue(), pieces, prefix=">>de<<")
+
+
+def test_ids_follow_the_given_vocabulary(foreign):
+    assert foreign.decode(foreign.encode(LINE)) == LINE
+    assert foreign.decode([SPECIALS + 1, UNK, SPECIALS + 1]) == "Hund Hund"
+    assert foreign.encode("aa ☃")[-1] == UNK
+
+
+def test_the_prefix_begins_every_part_and_no_text_becomes_it(foreign):
+    parts = foreign.cut(foreign.encode(LINE), 12)
+    assert " ".join(map(foreign.decode, parts)) == LINE
+    assert len(parts) > 1
+    assert all(part[0] == SPECIALS and len(part) <= 12 for part in parts)
+    assert foreign.encode(">>de<< aa").count(SPECIALS) == 1
+    assert foreign.cut(foreign.encode(" "), 12) == []
+
+
+def test_loading_gives_the_kind_that_was_saved(foreign, tmp_path_factory):
+    plain = learn_codec("en", [LINE])
+    lower = Codec("en", plain.codes, plain.pieces[SPECIALS:], Conventions(lowercase=True))
+    codecs = [plain, lower, foreign]
+    assert [codec.format for codec in codecs] == [1, 2, 2]
+    for codec in codecs:
+        codec.save(folder := tmp_path_factory.mktemp("codec"))
+        assert [Codec.load(folder, "en") == other for other in codecs] == [other is codec for other in codecs]
