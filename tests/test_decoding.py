@@ -83,6 +83,13 @@ def test_sampling_follows_equation_12_and_at_zero_is_multinomial(model, hbar):
     assert share == 1 if hbar == 0 else 0.05 < share < 0.95
 
 
+def test_a_sample_carries_the_entropy_of_each_of_its_steps(model):
+    groups = translator(model).sample_ids(SOURCES, LINES, Sampling(hbar=3.3, samples=2))
+    for source, [_, one] in zip(SOURCES.tolist(), groups, strict=True):
+        steps = [next_log_probabilities(model, source, one.ids[:step]) for step in range(one.steps)]
+        assert one.entropies == pytest.approx(torch.special.entr(torch.stack(steps).exp()).sum(1).numpy(), abs=1e-3)
+
+
 def test_an_entropy_equal_to_hbar_is_sampled():
     logits, uniform = torch.linspace(1, 0, 128), torch.tensor(0.9)
     entropy = choose(logits, uniform, 0).entropy

@@ -11,12 +11,13 @@ from semaug.data.packing import pack, slots
 from semaug.decoding.batching import one_a_row
 from semaug.experiment.presets import PRESETS
 from semaug.models import products
+from semaug.models.architecture import Architecture
 from semaug.models.devices import choose_device
 from semaug.models.folder import Model
 from semaug.models.layers import Dropout
 from semaug.models.rows import Rows
 from semaug.models.scn import SCN, WINDOWS, Gaussian
-from semaug.models.transformer import Architecture, Transformer
+from semaug.models.transformer import Transformer
 
 CPU = torch.device("cpu")
 
@@ -129,6 +130,15 @@ def test_a_model_folder_comes_back_whole(saved, tmp_path):
     loaded = Model.load(tmp_path)
     torch.testing.assert_close(loaded.network.state_dict(), saved.network.state_dict())
     assert (loaded.source.pieces, loaded.target.pieces) == (saved.source.pieces, saved.target.pieces)
+
+
+@pytest.mark.parametrize("later", [{}, {"norm": "post"}, {"activation": "swish"}, {"output_bias": True}])
+def test_only_a_folder_that_needs_it_says_format_2(saved, tmp_path, later):
+    architecture = saved.network.architecture.model_copy(update=later)
+    Model(Transformer(architecture).initialise(), saved.source, saved.target, 63).save(tmp_path)
+    description = json.loads((tmp_path / "model.json").read_text())
+    assert (description["format"], len(description["architecture"])) == (1 + len(later), 10 + len(later))
+    assert Model.load(tmp_path).network.architecture == architecture
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,9 @@ from benchmarks.processes import work
 from benchmarks.rows.training import shape_of
 from benchmarks.table import Failed, Result, Skipped, Target
 from semaug.decoding.stepper import EXTRA_LENGTH
+from semaug.models.architecture import Architecture
 from semaug.models.folder import Model
-from semaug.models.transformer import Architecture, Transformer
+from semaug.models.transformer import Transformer
 from semaug.text.codec import BOS, EOS, PAD, SPECIALS, UNK, Codec
 from semaug.text.subwords import HEADER
 

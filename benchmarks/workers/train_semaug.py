@@ -11,8 +11,9 @@ from semaug.data.batches import Batches
 from semaug.data.packing import row_width
 from semaug.data.ragged import Ragged
 from semaug.experiment.settings import Engine
+from semaug.models.architecture import Architecture
 from semaug.models.devices import choose_device, keep_freed_memory
-from semaug.models.transformer import Architecture, Transformer
+from semaug.models.transformer import Transformer
 from semaug.training.objectives import Likelihood, SemanticAgreement
 from semaug.training.step import Recipe, Step, Update
 

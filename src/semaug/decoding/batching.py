@@ -12,8 +12,8 @@ from semaug.decoding.hypothesis import Hypothesis
 from semaug.decoding.stepper import EXTRA_LENGTH, Stepper
 from semaug.errors import SemaugError
 from semaug.models.devices import return_freed_memory
+from semaug.models.network import Network, aligned
 from semaug.models.rows import Rows
-from semaug.models.transformer import Transformer
 
 CPU_BYTES = 1 << 29
 CPU_HYPOTHESES = 768  # more no longer fit the processor's caches
@@ -33,7 +33,7 @@ def one_a_row(sentences: Ragged, device: torch.device) -> Rows:
 # Not cuDNN's attention, which prepares a plan for each new shape, and here every step has one.
 @sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
 @torch.inference_mode()
-def decode(network: Transformer, sentences: Ragged, group: int, search: Searcher) -> list[list[Hypothesis]]:
+def decode(network: Network, sentences: Ragged, group: int, search: Searcher) -> list[list[Hypothesis]]:
     """Run `search` on each batch, given with its sentences' indices. Results are in the order of `sentences`."""
     lengths = sentences.lengths
     waiting = np.argsort(-lengths, kind="stable")
@@ -42,7 +42,7 @@ def decode(network: Transformer, sentences: Ragged, group: int, search: Searcher
     while len(waiting):
         batch = waiting[: max(1, _capacity(network, int(lengths[waiting[0]]), group) // shrink)]
         try:
-            source = one_a_row(sentences.take(batch), network.target_embedding.device)
+            source = one_a_row(sentences.take(batch), network.device)
             found = search(Stepper(network, source, group), batch)
         except torch.OutOfMemoryError:
             if len(batch) == 1:
@@ -57,15 +57,11 @@ def decode(network: Transformer, sentences: Ragged, group: int, search: Searcher
     return results
 
 
-def _capacity(network: Transformer, length: int, group: int) -> int:
+def _capacity(network: Network, length: int, group: int) -> int:
     """How many sentences of this length make a batch. It depends on the hardware, never on what is free."""
-    a, embedding = network.architecture, network.target_embedding
-    if embedding.is_cuda:
-        budget, most = torch.cuda.get_device_properties(embedding.device).total_memory * GPU_SHARE, GPU_HYPOTHESES
+    if network.device.type == "cuda":
+        budget, most = torch.cuda.get_device_properties(network.device).total_memory * GPU_SHARE, GPU_HYPOTHESES
     else:
         budget, most = CPU_BYTES, CPU_HYPOTHESES
-    steps = length + EXTRA_LENGTH
-    keys_and_values = (length + group * steps) * a.decoder_layers * 2 * a.width * embedding.element_size()
-    encoding = length * (a.feed_forward + 8 * a.width + length) * 4
-    masks, logits = group * group * steps * 6, group * len(embedding) * 16
-    return max(1, min(int(budget / (keys_and_values + encoding + masks + logits)), most // group))
+    needed = network.sentence_bytes(length, group, length + EXTRA_LENGTH) + group * aligned(network.target_types) * 16
+    return max(1, min(int(budget / needed), most // group))

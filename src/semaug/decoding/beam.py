@@ -8,7 +8,7 @@ from torch import Tensor
 
 from semaug.decoding.hypothesis import Hypothesis, collect
 from semaug.decoding.stepper import BANNED, Stepper
-from semaug.models.transformer import ALIGNMENT
+from semaug.models.network import ALIGNMENT
 from semaug.text.codec import BOS, EOS, PAD
 
 UNENDED = 1e6  # taken off the score of what the length limit cuts short, so that it only fills empty places
@@ -72,7 +72,7 @@ def beam_search(stepper: Stepper, alpha: float, keep: int = 1) -> list[list[Hypo
         live = live.masked_fill(finished[:, None], -math.inf)  # it may wait in the batch, but cannot change
         if (stay := stepper.retire(finished)) is not None:
             history, live = history[stay], live[stay]
-    return collect(ended_tokens[..., : stepper.steps], ended_totals, torch.zeros_like(ended_totals).long())
+    return collect(ended_tokens[..., : stepper.steps], ended_totals, torch.zeros_like(ended_totals).long(), None)
 
 
 def _pick(lists: Tensor, chosen: Tensor) -> Tensor:

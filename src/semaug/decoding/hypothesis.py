@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from torch import Tensor
 
 from semaug.text.codec import EOS, PAD
@@ -12,14 +14,21 @@ class Hypothesis(NamedTuple):
     log_probability: float  # of all steps
     steps: int  # EOS included
     drawn: int  # steps at which the entropy reached ħ
+    entropies: NDArray[np.float32] = np.zeros(0, np.float32)  # of each step of a sample; none from beam search
 
 
-def collect(tokens: Tensor, log_probabilities: Tensor, drawn: Tensor) -> list[list[Hypothesis]]:
-    """From `tokens` [sentences, group, steps], which hold PAD after their end."""
+def collect(
+    tokens: Tensor, log_probabilities: Tensor, drawn: Tensor, entropies: Tensor | None
+) -> list[list[Hypothesis]]:
+    """From `tokens` and `entropies` [sentences, group, steps]. The tokens are PAD after their end."""
     steps = (tokens != PAD).sum(-1)
     lengths = steps - (tokens == EOS).sum(-1)
-    columns = (tokens, lengths, log_probabilities, steps, drawn)
+    columns = [column.tolist() for column in (tokens, lengths, log_probabilities, steps, drawn)]
+    rows = np.zeros((*steps.shape, 0), np.float32) if entropies is None else entropies.cpu().numpy()
     return [
-        [Hypothesis(ids[:length], *rest) for ids, length, *rest in zip(*sentence, strict=True)]
-        for sentence in zip(*(column.tolist() for column in columns), strict=True)
+        [
+            Hypothesis(ids[:length], total, taken, draws, row[:taken])
+            for ids, length, total, taken, draws, row in zip(*sentence, strict=True)
+        ]
+        for sentence in zip(*columns, rows, strict=True)
     ]

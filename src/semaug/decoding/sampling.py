@@ -11,7 +11,7 @@ from torch import Tensor
 from semaug.data.ragged import Ints
 from semaug.decoding.hypothesis import Hypothesis, collect
 from semaug.decoding.stepper import Stepper
-from semaug.models.transformer import ALIGNMENT
+from semaug.models.network import ALIGNMENT
 from semaug.text.codec import BOS, EOS, PAD
 
 BELOW_ONE = 1 - 2**-24
@@ -78,7 +78,7 @@ def _mix(x: NDArray[np.uint64]) -> NDArray[np.uint64]:
 def sample(stepper: Stepper, noise: Tensor, hbar: float, chooser: Chooser = choose) -> list[list[Hypothesis]]:
     """One sample for each hypothesis of the stepper. `noise` is [sentences, group, steps] of uniforms."""
     tokens = torch.full_like(noise, PAD, dtype=torch.long)
-    log_probabilities = torch.zeros_like(noise[..., 0])
+    log_probabilities, entropies = torch.zeros_like(noise[..., 0]), torch.zeros_like(noise)
     drawn = torch.zeros_like(tokens[..., 0])
     last, alive = torch.full_like(drawn, BOS), torch.ones_like(drawn, dtype=torch.bool)
     while len(rows := stepper.sentences):
@@ -87,7 +87,8 @@ def sample(stepper: Stepper, noise: Tensor, hbar: float, chooser: Chooser = choo
         tokens[rows, :, step] = last = choice.token.masked_fill(~alive, PAD)
         log_probabilities[rows] += choice.log_probability * alive
         drawn[rows] += choice.drawn & alive
+        entropies[rows, :, step] = choice.entropy
         alive = alive & (last != EOS) & (stepper.steps < stepper.limits[:, None])
         if (stay := stepper.retire(~alive.any(1))) is not None:
             last, alive = last[stay], alive[stay]
-    return collect(tokens[..., : stepper.steps], log_probabilities, drawn)
+    return collect(tokens[..., : stepper.steps], log_probabilities, drawn, entropies[..., : stepper.steps])

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Self
 
@@ -20,6 +20,7 @@ from semaug.decoding.stepper import Stepper
 from semaug.experiment.settings import Device, Precision, Sampling, Search, validated
 from semaug.models.devices import choose_device, choose_dtype
 from semaug.models.folder import Model
+from semaug.models.network import Network
 from semaug.text.lines import blocks
 
 DEFAULT = Sampling()
@@ -27,7 +28,7 @@ PART = 1 << 40  # added to a line's number for each further part of it, so that 
 
 
 class Translator:
-    def __init__(self, model: Model, compiled: bool = False) -> None:
+    def __init__(self, model: Model[Network], compiled: bool = False) -> None:
         self.model = model
         self._chooser: Chooser = torch.compile(choose, dynamic=True) if compiled else choose
 
@@ -101,14 +102,13 @@ class Translator:
             decoded = iter(run(Ragged.of([part for line in parts.values() for part in line]), numbers))
             for line in parts.values():
                 groups = list(islice(decoded, len(line)))
-                results.append(groups[0] if len(groups) == 1 else [_join(g[i] for g in groups) for i in range(group)])
+                joined = (_join([part[i] for part in groups]) for i in range(group))
+                results.append(groups[0] if len(groups) == 1 else list(joined))
         return results
 
 
-def _join(parts: Iterable[Hypothesis]) -> Hypothesis:
-    ids: list[int] = []
-    log_probability, steps, drawn = 0.0, 0, 0
-    for part in parts:
-        ids += part.ids
-        log_probability, steps, drawn = log_probability + part.log_probability, steps + part.steps, drawn + part.drawn
-    return Hypothesis(ids, log_probability, steps, drawn)
+def _join(parts: list[Hypothesis]) -> Hypothesis:
+    if not parts:
+        return Hypothesis([], 0.0, 0, 0)
+    ids, log_probabilities, steps, drawn, entropies = zip(*parts, strict=True)
+    return Hypothesis(list(chain(*ids)), sum(log_probabilities), sum(steps), sum(drawn), np.concatenate(entropies))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Generic, TypeVar
 
 import torch
 from safetensors import SafetensorError
@@ -10,26 +10,36 @@ from safetensors.torch import load_file, save
 
 from semaug.errors import SemaugError
 from semaug.files import read_json, write_json
-from semaug.models.transformer import Architecture, Transformer
+from semaug.models.architecture import Architecture
+from semaug.models.network import Network
+from semaug.models.transformer import Transformer
 from semaug.text.codec import Codec
 
-FORMAT = 1
+FORMAT = 2  # the newest. A folder says 1 if it needs nothing that came later, so that release 0.1.0 reads it too
+FIRST_FIELDS = {
+    *("encoder_layers", "decoder_layers", "width", "feed_forward", "heads", "dropout"),
+    *("source_types", "target_types", "shared_embeddings", "scn"),
+}
+
+N_co = TypeVar("N_co", bound=Network, covariant=True)
 
 
 @dataclass(frozen=True)
-class Model:
-    network: Transformer
+class Model(Generic[N_co]):
+    network: N_co
     source: Codec
     target: Codec
     max_length: int  # source ids that it reads at once; a longer line is translated in parts
 
-    def save(self, folder: Path) -> None:
+    def save(self: "Model[Transformer]", folder: Path) -> None:
+        architecture = self.network.architecture
+        later = architecture.model_dump(exclude=FIRST_FIELDS, exclude_defaults=True)
         description = {
-            "format": FORMAT,
+            "format": FORMAT if later else 1,
             "source": self.source.language,
             "target": self.target.language,
             "max_length": self.max_length,
-            "architecture": self.network.architecture.model_dump(),
+            "architecture": architecture.model_dump(include=FIRST_FIELDS) | later,
         }
         write_json(folder / "model.json", description)
         # Not save_file, whose file only its owner can read.
@@ -37,13 +47,13 @@ class Model:
         self.source.save(folder)
         self.target.save(folder)
 
-    @classmethod
-    def load(cls, folder: Path) -> Self:
+    @staticmethod
+    def load(folder: Path) -> "Model[Transformer]":
         if not (folder / "model.json").is_file():
             raise SemaugError(f"{folder} is not a model folder: it has no model.json")
         try:
             description = read_json(folder / "model.json")
-            if description["format"] != FORMAT:
+            if description["format"] not in range(1, FORMAT + 1):
                 raise SemaugError(f"{folder} has model format {description['format']}, not {FORMAT}. Upgrade semaug.")
             with torch.device("meta"):
                 network = Transformer(Architecture(**description["architecture"]))
@@ -51,6 +61,6 @@ class Model:
             source, target = (Codec.load(folder, description[side]) for side in ("source", "target"))
             if (len(source), len(target)) != (network.architecture.source_types, network.architecture.target_types):
                 raise ValueError("its vocabularies do not belong to its weights")
-            return cls(network, source, target, description["max_length"])
+            return Model(network, source, target, description["max_length"])
         except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
             raise SemaugError(f"the model folder {folder} is damaged: {error}") from None

@@ -1,13 +1,16 @@
-"""The pre-norm Transformer layer. The same code serves packed rows and cached decoding."""
+"""The Transformer layer. The same code serves packed rows and cached decoding."""
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout, pad, scaled_dot_product_attention
+from torch.nn.functional import dropout, gelu, pad, relu, scaled_dot_product_attention, silu
 
-from semaug.experiment.settings import Shape
+from semaug.models.architecture import Activation, Architecture
 from semaug.models.products import Linear
 
 VECTOR = 16  # a CPU's softmax is eight times slower on rows shorter than this
+ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {"relu": relu, "gelu": gelu, "swish": silu}
 
 
 class Dropout(nn.Module):
@@ -44,30 +47,44 @@ def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
     return heads.transpose(1, 2).flatten(2)
 
 
-class SelfAttention(nn.Module):
-    def __init__(self, shape: Shape) -> None:
+class Block(nn.Module):
+    """A residual branch, normalised at its input or after its sum."""
+
+    def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.heads = shape.heads
+        self.norm_first = shape.norm == "pre"
         self.norm = nn.LayerNorm(shape.width)
+        self.dropout = Dropout(shape.dropout)
+
+    def enter(self, x: Tensor) -> Tensor:
+        return self.norm.forward(x) if self.norm_first else x
+
+    def leave(self, x: Tensor, branch: Tensor) -> Tensor:
+        x = x + self.dropout(branch)
+        return x if self.norm_first else self.norm.forward(x)
+
+
+class SelfAttention(Block):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__(shape)
+        self.heads = shape.heads
         self.query_key_value = Linear(shape.width, 3 * shape.width)
         self.output = Linear(shape.width, shape.width)
 
     def forward(self, x: Tensor, mask: Tensor, cache: Tensor | None = None) -> Tensor:
         """`cache` [2, rows, heads, n, ·] holds earlier keys and values, and at its end room for those of `x`."""
-        projected = split_heads(self.query_key_value(self.norm(x)), 3, self.heads)
+        projected = split_heads(self.query_key_value(self.enter(x)), 3, self.heads)
         query, key, value = projected.unbind()
         if cache is not None:
             cache[..., -x.shape[1] :, :] = projected[1:]
             key, value = cache.unbind()
-        output: Tensor = self.output(attend(query, key, value, mask))
-        return output
+        return self.leave(x, self.output(attend(query, key, value, mask)))
 
 
-class CrossAttention(nn.Module):
-    def __init__(self, shape: Shape) -> None:
-        super().__init__()
+class CrossAttention(Block):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__(shape)
         self.heads = shape.heads
-        self.norm = nn.LayerNorm(shape.width)
         self.query = Linear(shape.width, shape.width)
         self.key_value = Linear(shape.width, 2 * shape.width)
         self.output = Linear(shape.width, shape.width)
@@ -77,45 +94,39 @@ class CrossAttention(nn.Module):
         return split_heads(self.key_value(states), 2, self.heads)
 
     def forward(self, x: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
-        query = split_heads(self.query(self.norm(x)), 1, self.heads).squeeze(0)
+        query = split_heads(self.query(self.enter(x)), 1, self.heads).squeeze(0)
         key, value = memory.unbind()
-        output: Tensor = self.output(attend(query, key, value, mask))
-        return output
+        return self.leave(x, self.output(attend(query, key, value, mask)))
 
 
-class FeedForward(nn.Module):
-    def __init__(self, shape: Shape) -> None:
-        super().__init__()
-        self.norm = nn.LayerNorm(shape.width)
+class FeedForward(Block):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__(shape)
+        self.activation = ACTIVATIONS[shape.activation]
         self.inner = Linear(shape.width, shape.feed_forward)
         self.output = Linear(shape.feed_forward, shape.width)
 
     def forward(self, x: Tensor) -> Tensor:
-        output: Tensor = self.output(self.inner(self.norm(x)).relu())
-        return output
+        return self.leave(x, self.output(self.activation(self.inner(self.enter(x)))))
 
 
 class EncoderLayer(nn.Module):
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: Architecture) -> None:
         super().__init__()
         self.attention = SelfAttention(shape)
         self.feed_forward = FeedForward(shape)
-        self.dropout = Dropout(shape.dropout)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        x = x + self.dropout(self.attention(x, mask))
-        return torch.add(x, self.dropout(self.feed_forward(x)))
+        return self.feed_forward.forward(self.attention(x, mask))
 
 
 class DecoderLayer(nn.Module):
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: Architecture) -> None:
         super().__init__()
         self.attention = SelfAttention(shape)
         self.cross_attention = CrossAttention(shape)
         self.feed_forward = FeedForward(shape)
-        self.dropout = Dropout(shape.dropout)
 
     def forward(self, x: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor, cache: Tensor | None) -> Tensor:
-        x = x + self.dropout(self.attention(x, mask, cache))
-        x = x + self.dropout(self.cross_attention(x, memory, memory_mask))
-        return torch.add(x, self.dropout(self.feed_forward(x)))
+        x = self.attention(x, mask, cache)
+        return self.feed_forward.forward(self.cross_attention(x, memory, memory_mask))

@@ -35,7 +35,7 @@ def sample_shard(job: Shard, space: Workspace) -> Results:
         pairs = np.arange(number * sampling.block, min((number + 1) * sampling.block, len(targets)))
         sentences, lines = targets.take(pairs), prepared.lines[pairs]
         samples = [one for group in translator.sample_ids(sentences, lines, sampling) for one in group]
-        ids, log_probabilities, steps, drawn = zip(*samples, strict=True)
+        ids, log_probabilities, steps, drawn, _ = zip(*samples, strict=True)
         copies = sum(map(eq, ids, real.take(pairs.repeat(sampling.samples)).tolist()))
         counts.update(samples=len(samples), steps=sum(steps), drawn=sum(drawn), copies=copies)
         log.info(f"{job.label}: block {mine.index(number) + 1:,} of {len(mine):,}")

@@ -1,0 +1,69 @@
+"""What the decoding engine asks of a model."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from semaug.models.products import linear
+from semaug.models.rows import Rows
+
+ALIGNMENT = 64  # logits come in a multiple of this many, which matrix kernels and the searches like
+
+
+def aligned(types: int) -> int:
+    return -(-types // ALIGNMENT) * ALIGNMENT
+
+
+class Output(NamedTuple):
+    """The layer from states to logits."""
+
+    weight: Tensor  # [aligned types, width]
+    bias: Tensor | None
+
+    def logits(self, states: Tensor, bans: Tensor) -> Tensor:
+        return linear(states, self.weight, bans if self.bias is None else bans + self.bias)
+
+
+class Decoding(ABC):
+    """A decoder's memory of a batch, in which each sentence has a group of hypotheses."""
+
+    @abstractmethod
+    def step(self, tokens: Tensor, bans: Tensor) -> Tensor:
+        """The logits [sentences, group, aligned types] of what follows `tokens` [sentences, group], plus `bans`.
+
+        The first tokens are BOS.
+        """
+
+    @abstractmethod
+    def follow(self, parents: Tensor) -> None:
+        """Let each hypothesis continue its parent [sentences, group] within the group."""
+
+    @abstractmethod
+    def keep(self, stay: Tensor, gaps: Tensor) -> None:
+        """Go on with the sentences `stay`, in that order. Only at the places `gaps` is `stay[i]` not `i`."""
+
+
+class Network(nn.Module, ABC):
+    """Its ids are those of `text.codec`: PAD, BOS, EOS and UNK come first."""
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return next(self.parameters()).dtype
+
+    @property
+    @abstractmethod
+    def target_types(self) -> int: ...
+
+    @abstractmethod
+    def sentence_bytes(self, length: int, group: int, steps: int) -> int:
+        """The memory that decoding takes for one source of this length, leaving out the logits."""
+
+    @abstractmethod
+    def begin(self, source: Rows, group: int, steps: int) -> Decoding:
+        """Read `source`, which has one sentence a row, to decode for at most so many steps."""
