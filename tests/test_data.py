@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from toys import sentences
 
 from semaug.data import batches as batches_module
-from semaug.data.batches import Batches
+from semaug.data.batches import Batches, Part
 from semaug.data.packing import pack, row_width, slots
 from semaug.data.ragged import Ragged
-from semaug.text.codec import EOS
+from semaug.text.codec import BOS, EOS
 
 
 def unpack(rows):
@@ -57,7 +57,13 @@ def numbered(monkeypatch):
     """Pair i is ([100 + i], [200 + i]), and its synthetic sources are [1000 * k + i]. An epoch is three chunks."""
     monkeypatch.setattr(batches_module, "CHUNK_PAIRS", 20)
     source, target = (Ragged.of([[base + i] for i in range(50)]) for base in (100, 200))
-    return Batches(source, target, 2, 8, (1,), Ragged.of([[1000 * k + i] for i in range(50) for k in (1, 2, 3)]))
+    return Batches(
+        [Part(source, target, Ragged.of([[1000 * k + i] for i in range(50) for k in (1, 2, 3)]))], 2, 8, (1,)
+    )
+
+
+def varied(batches, **changes):
+    return replace(batches, parts=[replace(batches.parts[0], **changes)])
 
 
 def epochs(batches, count):
@@ -65,7 +71,7 @@ def epochs(batches, count):
 
 
 def test_an_epoch_visits_each_real_pair_once(numbered):
-    assert sorted(epochs(replace(numbered, synthetic=None), 1)) == [((100 + i,), (200 + i,)) for i in range(50)]
+    assert sorted(epochs(varied(numbered, synthetic=None), 1)) == [((100 + i,), (200 + i,)) for i in range(50)]
 
 
 def test_syn_sees_every_real_and_synthetic_pair_once_in_n_plus_one_epochs(numbered):
@@ -81,8 +87,24 @@ def test_scn_pairs_the_real_source_with_each_of_its_own_samples_equally_often(nu
     assert min(shares.values()) > 440
 
 
+def test_a_weight_is_how_often_an_epoch_visits_a_pair(numbered):
+    whole = replace(numbered.parts[0], synthetic=None)
+    parts = [
+        Part(whole.source.span(*span), whole.target.span(*span), weight=weight)
+        for span, weight in [((0, 10), 3), ((10, 10), 1), ((10, 50), 0.25)]
+    ]
+    visits = Counter(source - 100 for (source,), _ in epochs(replace(numbered, parts=parts), 4))
+    assert visits == {i: 12 if i < 10 else 1 for i in range(50)}
+
+
+def test_only_what_a_model_wrote_is_tagged(numbered):
+    tagged = replace(numbered, tag=True)
+    assert {(source[:-1], source[-1] >= 1000) for source, _ in epochs(tagged, 4)} == {((), False), ((BOS,), True)}
+    assert {source[:-1] for source, _ in epochs(varied(tagged, real=False), 4)} == {(BOS,)}
+
+
 def test_a_sample_that_ran_on_is_cut_to_the_row(numbered):
-    endless = replace(numbered, synthetic=Ragged.of([[7] * 30] * 50), use="pair")
+    endless = replace(varied(numbered, synthetic=Ragged.of([[7] * 30] * 50)), use="pair")
     assert {drawn for _, drawn, _ in epochs(endless, 1)} == {(7,) * 7}
 
 

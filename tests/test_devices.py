@@ -9,7 +9,7 @@ from semaug.decoding.translator import Translator
 from semaug.experiment.settings import Engine, Sampling
 from semaug.models.folder import Model
 from semaug.stages import runtime
-from semaug.training.objectives import Likelihood, SemanticAgreement
+from semaug.training.objectives import Loss
 from semaug.training.step import Recipe, Step, Update
 
 gpu = pytest.mark.gpu
@@ -36,9 +36,9 @@ def test_the_toy_task_is_learnt_in_bfloat16(here, monkeypatch, device, engine):
 
 @gpu
 @pytest.mark.parametrize("engine", [{"compile": True}, {"cuda_graphs": True}, FAST], ids=["compile", "graphs", "both"])
-@pytest.mark.parametrize("loss", [Likelihood(0.1), SemanticAgreement(0.1, 0.5, 0.5, 1, 5)], ids=["plain", "scn"])
+@pytest.mark.parametrize("loss", [Loss(0.1), Loss(0.1, (0.5, 0.5), True, 1, 5)], ids=["plain", "scn"])
 def test_compiled_and_replayed_updates_follow_eager_ones(loss, engine):
-    scn = isinstance(loss, SemanticAgreement)
+    scn = loss.scn
     batches = [packed(60, 2 + scn, seed)[:5] for seed in range(10)]
 
     def losses(**options):
@@ -55,7 +55,7 @@ def test_compiled_and_replayed_updates_follow_eager_ones(loss, engine):
 def test_dropout_follows_the_seed_of_the_update(device, engine):
     batch = packed(60, 2)
     step = Step(
-        network(dropout=0.3).to(device).train(), Recipe(Likelihood(0), batch.shape, 1, torch.bfloat16, Engine(**engine))
+        network(dropout=0.3).to(device).train(), Recipe(Loss(0), batch.shape, 1, torch.bfloat16, Engine(**engine))
     )
     losses = []
     for seed in (1, 2) * 4:  # the later ones are replayed, if graphs are on

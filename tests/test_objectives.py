@@ -9,12 +9,14 @@ from semaug.decoding.batching import one_a_row
 from semaug.experiment.settings import Engine
 from semaug.training import loss as loss_module
 from semaug.training.loss import cross_entropy
-from semaug.training.objectives import Likelihood, SemanticAgreement
+from semaug.training.objectives import Loss
 from semaug.training.step import Recipe, Step, Update
 
-PLAIN = Likelihood(0.1)
-SCN = SemanticAgreement(0.1, 0.7, 0.3, 1.0, 10)
-both = pytest.mark.parametrize(("loss", "sides"), [(PLAIN, 2), (SCN, 3)], ids=["plain", "scn"])
+PLAIN = Loss(0.1)
+SCN = Loss(0.1, (0.7, 0.3), True, 1.0, 10)
+both = pytest.mark.parametrize(
+    ("loss", "sides"), [(PLAIN, 2), (SCN, 3), (Loss(0.1, (0.5, 0.5), agreement=1), 2)], ids=["plain", "scn", "rdrop"]
+)
 
 
 def call(loss, model, rows, gamma=1.0, noise=0.0, forward=None):
@@ -40,6 +42,23 @@ def test_the_sliced_loss_and_its_gradients_are_those_of_plain_cross_entropy(monk
     plain = functional.cross_entropy(logits, targets, label_smoothing=0.1, reduction="none") @ weights
     torch.testing.assert_close((ours, nll), (plain, functional.cross_entropy(logits, targets, reduction="none")))
     torch.testing.assert_close(*(torch.autograd.grad(3 * total, (states, embedding)) for total in (ours, plain)))
+
+
+def test_r_drop_and_an_output_bias_have_the_gradients_of_their_plain_forms(monkeypatch):
+    monkeypatch.setattr(loss_module, "MIN_SLICE_TOKENS", 8)
+    monkeypatch.setattr(loss_module, "SLICE_LOGITS", {"cpu": 1})
+    torch.manual_seed(0)
+    leaves = states, embedding, bias = [torch.randn(*shape, requires_grad=True) for shape in ((30, 8), (64, 8), (64,))]
+    targets, real = torch.randint(64, (15,)).repeat(2), (torch.rand(15) > 0.2).float()
+    weights = torch.cat([0.7 * real, 0.3 * real])
+    logits = states @ embedding.T + bias
+    p, q = (torch.distributions.Categorical(logits=half) for half in logits.chunk(2))
+    for agreement in (0, 1.5):
+        plain = functional.cross_entropy(logits, targets, label_smoothing=0.1, reduction="none") @ weights
+        plain = plain + agreement * (kl_divergence(p, q) + kl_divergence(q, p)) @ real / 2
+        ours = cross_entropy(states, embedding, targets, weights, 0.1, bias, agreement)[0]
+        found, expected = ((total, torch.autograd.grad(total, leaves, retain_graph=True)) for total in (ours, plain))
+        torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
 
 
 def test_the_packed_objective_is_equation_2_worked_out_a_sentence_at_a_time():
@@ -77,7 +96,7 @@ def test_the_kl_reaches_both_branches_and_the_decoder_only_through_embeddings():
     sides = [sentences([3]) for _ in range(3)]
     for side, token in zip(sides, (real, synthetic, target), strict=True):
         side.ids[:] = token
-    call(SemanticAgreement(0.1, 0, 0, 1.0, 10), model, pack(sides, 8))[0].backward()
+    call(Loss(0.1, (0, 0), True, 1.0, 10), model, pack(sides, 8))[0].backward()
     reached = {name.split(".")[0] for name, parameter in model.named_parameters() if parameter.grad.any()}
     assert reached == {"target_embedding", "encoder", "encoder_norm", "scn"}
     assert model.target_embedding.grad[[real, synthetic, target]].any(1).tolist() == [True, True, False]

@@ -9,14 +9,14 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from toys import network, sentences
 
 from semaug import SemaugError
-from semaug.data.batches import Batches
+from semaug.data.batches import Batches, Part
 from semaug.errors import OutOfTime
 from semaug.experiment.config import parse_config
 from semaug.experiment.settings import Engine, Schedule
 from semaug.training import checkpoints as checkpoints_module
 from semaug.training.checkpoints import Checkpoints
 from semaug.training.loop import Trainer, learning_rate
-from semaug.training.objectives import SemanticAgreement
+from semaug.training.objectives import Loss
 from semaug.training.step import Recipe, Step
 
 
@@ -25,8 +25,8 @@ def trainer(folder, bleus=None, minutes=10, ranks=1, dropout=0.1, **schedule):
     model = network(scn=True, dropout=dropout)
     sides = [sentences([3, 5, 2, 7] * count, seed=i) for i, count in enumerate((10, 10, 20))]
     settings = {"updates": 40, "batch_tokens": 32, "lr": 0.01, "warmup": 5, "validate_every": 5, "average": 2}
-    loss = SemanticAgreement(0.1, 0.5, 0.5, 1.0, 25)
-    batches = Batches(sides[0], sides[1], 3, 16, (1,), sides[2], "pair")
+    loss = Loss(0.1, (0.5, 0.5), True, 1.0, 25)
+    batches = Batches([Part(*sides)], 3, 16, (1,), "pair")
     scripted = iter(bleus or [])
     return Trainer(
         title="toy",

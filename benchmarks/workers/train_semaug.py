@@ -7,14 +7,14 @@ import torch
 
 from benchmarks.workers.meter import Meter
 from benchmarks.workers.task import Task, serve
-from semaug.data.batches import Batches
+from semaug.data.batches import Batches, Part
 from semaug.data.packing import row_width
 from semaug.data.ragged import Ragged
 from semaug.experiment.settings import Engine
 from semaug.models.architecture import Architecture
 from semaug.models.devices import choose_device, keep_freed_memory
 from semaug.models.transformer import Transformer
-from semaug.training.objectives import Likelihood, SemanticAgreement
+from semaug.training.objectives import Loss
 from semaug.training.step import Recipe, Step, Update
 
 
@@ -29,8 +29,14 @@ def train(task: Task) -> dict[str, float]:
     source, target = (Ragged.open(Path(task.corpus, side)) for side in ("source", "target"))
     synthetic = Ragged.open(Path(task.corpus, "synthetic")) if task.scn else None
     width = row_width(task.longest)
-    batches = Batches(source, target, max(1, round(task.batch_tokens / width)), width, (1, 0), synthetic, "pair")
-    loss = SemanticAgreement(task.smoothing, 0.5, 0.5, 1.0, 1) if task.scn else Likelihood(task.smoothing)
+    batches = Batches(
+        [Part(source, target, synthetic)],
+        max(1, round(task.batch_tokens / width)),
+        width,
+        (1, 0),
+        "pair" if task.scn else "mix",
+    )
+    loss = Loss(task.smoothing, (0.5, 0.5), True, 1.0, 1) if task.scn else Loss(task.smoothing)
     dtype = getattr(torch, task.precision)
     step = Step(network, Recipe(loss, batches.shape, task.clip_norm, dtype, Engine(**task.engine)))
     meter = Meter(task)

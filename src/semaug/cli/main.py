@@ -4,13 +4,13 @@ import logging
 import os
 import sys
 import traceback
-from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from semaug import SemaugError, load
+from semaug import SemaugError
+from semaug.cli import models, text
 
 app = typer.Typer(
     help="Semantic augmentation for neural machine translation.",
@@ -21,12 +21,7 @@ app = typer.Typer(
 )
 log = logging.getLogger("semaug")
 
-Model = Annotated[Path, typer.Option(metavar="DIR", help="A model folder, such as results/demo/models/scn.")]
 Log = Annotated[Path, typer.Option("--log")]
-Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a GPU if there is one.")]
-Precision = Annotated[
-    Literal["auto", "float32", "bfloat16"], typer.Option(help="auto is bfloat16 on a GPU and float32 on a CPU.")
-]
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True}, add_help_option=False)
@@ -40,33 +35,8 @@ def run(context: typer.Context) -> None:
     os.execv(command[0], command)
 
 
-@app.command()
-def translate(
-    model: Model,
-    beam: Annotated[int | None, typer.Option(help="4, or 5 from Chinese; 1 is greedy.")] = None,
-    length_penalty: Annotated[float | None, typer.Option(help="0.6, or 1.0 from Chinese.")] = None,
-    device: Device = "auto",
-    precision: Precision = "auto",
-) -> None:
-    """Translate standard input, line for line."""
-    translator = load(model, device, precision)
-    _filter(lambda lines, _: translator.translate(lines, beam, length_penalty))
-
-
-@app.command()
-def sample(
-    model: Model,
-    hbar: Annotated[float, typer.Option(help="Draw where the entropy reaches this many nats.")] = 2.5,
-    samples: Annotated[int, typer.Option(help="N, the output lines for each input line.")] = 3,
-    seed: Annotated[int, typer.Option(help="The same seed and input give the same samples.")] = 1,
-    device: Device = "auto",
-    precision: Precision = "auto",
-) -> None:
-    """Write N sampled translations of each line of standard input."""
-    translator = load(model, device, precision)
-    _filter(
-        lambda lines, first: (one for group in translator.sample(lines, hbar, samples, seed, first) for one in group)
-    )
+for command in (models.translate, models.sample, *text.COMMANDS):
+    app.command()(command)
 
 
 @app.command()
@@ -81,14 +51,6 @@ def score(
     from semaug.evaluation.scores import score_files
 
     print(json.dumps(score_files(hyp, ref, lang), indent=1))
-
-
-@app.command()
-def init(slurm: Annotated[bool, typer.Option("--slurm", help="Write slurm/config.yaml, the cluster profile.")]) -> None:
-    """Write an editable copy of the cluster profile."""
-    from semaug.cli.launch import copy_profile
-
-    print(f"Wrote {copy_profile()}. Set your cluster's limit and names in it, then: semaug run --profile slurm")
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
@@ -125,19 +87,6 @@ def fetch(artefact: Path, log_file: Log) -> None:
 
     log.addHandler(logging.FileHandler(log_file, encoding="utf-8"))
     fetch(load_job(artefact))
-
-
-def _filter(convert: Callable[[list[str], int], Iterable[str]]) -> None:
-    """Pass blocks of standard input, each with the number of its first line, through `convert`."""
-    from semaug.experiment.settings import Sampling
-    from semaug.models.devices import keep_freed_memory
-    from semaug.text.lines import blocks, decode_lines
-
-    keep_freed_memory()
-    size = 1 if sys.stdin.isatty() else Sampling().block
-    for number, lines in enumerate(blocks(decode_lines(sys.stdin.buffer, "standard input"), size)):
-        sys.stdout.buffer.write("".join(f"{line}\n" for line in convert(lines, number * size + 1)).encode())
-        sys.stdout.buffer.flush()
 
 
 class _ToStderr(logging.Handler):

@@ -1,16 +1,19 @@
 """The endless, resumable stream of training batches."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import reduce
 from itertools import count
+from operator import add
 from typing import Literal
 
 import numpy as np
 
 from semaug.data.packing import pack
 from semaug.data.ragged import Ints, Ragged
+from semaug.text.codec import BOS
 
 CHUNK_PAIRS = 1 << 15
 
@@ -18,29 +21,43 @@ Position = tuple[int, int]  # chunks finished, and rows taken from the next
 
 
 @dataclass(frozen=True)
-class Batches:
-    """Each epoch visits every pair once, in chunks that are strided across the whole corpus.
-
-    A chunk's rows are a function of the seed and the chunk's number, so a position is all there is to save.
-    `synthetic` holds N sources for each pair. With `use="mix"` a visit takes the real source or one of those,
-    each once in N + 1 epochs. With `use="pair"` it takes the real source and a random one of those.
-    """
+class Part:
+    """Pairs of one kind. An epoch visits each `weight` times."""
 
     source: Ragged
     target: Ragged
+    synthetic: Ragged | None = None  # N sources for each pair
+    weight: float = 1.0
+    real: bool = True  # or else a model wrote `source` too
+
+    @property
+    def visits(self) -> int:
+        return math.ceil(len(self.target) * self.weight)
+
+
+@dataclass(frozen=True)
+class Batches:
+    """An epoch comes in chunks, each strided across every part.
+
+    A chunk's rows are a function of the seed and the chunk's number, so a position is all there is to save.
+    With `use="mix"` a visit takes the pair's own source or a synthetic one, each once in N + 1 epochs.
+    With `use="pair"` it takes its own source and a random synthetic one.
+    """
+
+    parts: Sequence[Part]
     rows: int
     width: int
     seed: tuple[int, ...]
-    synthetic: Ragged | None = None
     use: Literal["mix", "pair"] = "mix"
+    tag: bool = False  # what a model wrote begins with BOS, which no source has otherwise
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.rows, 3 if self.synthetic is not None and self.use == "pair" else 2, 3, self.width
+        return self.rows, 3 if self.use == "pair" else 2, 3, self.width
 
     @property
     def chunks(self) -> int:
-        return math.ceil(len(self.target) / CHUNK_PAIRS)
+        return math.ceil(sum(part.visits for part in self.parts) / CHUNK_PAIRS)
 
     def stream(self, position: Position = (0, 0)) -> Iterator[tuple[Ints, Position]]:
         """Yield each batch with the position that follows it. The next chunk is packed meanwhile."""
@@ -63,25 +80,40 @@ class Batches:
     def chunk(self, number: int) -> Ints:
         epoch, turn = divmod(number, self.chunks)
         stripe = int(self._random(0, epoch).permutation(self.chunks)[turn])
-        pairs = np.arange(stripe, len(self.target), self.chunks)
         random = self._random(1, number)
+        examples = [self._examples(part, epoch, stripe, random) for part in self.parts]
+        sides = [reduce(add, side) for side in zip(*examples, strict=True)]
+        if len(examples) > 1:  # so that the parts share rows
+            order = random.permutation(len(sides[0]))
+            sides = [side.take(order) for side in sides]
+        packed = pack(sides, self.width)
+        return packed[random.permutation(len(packed))]
+
+    def _examples(self, part: Part, epoch: int, stripe: int, random: np.random.Generator) -> list[Ragged]:
+        """The sources and targets of a stripe. With a weight below 1, an epoch goes on where the last one stopped."""
+        pairs = (np.arange(stripe, part.visits, self.chunks) + epoch * part.visits) % max(1, len(part.target))
         order = random.permutation(len(pairs))
         pairs = pairs[order]
-        sources = [self.source.take(pairs)]
-        if self.synthetic is not None:
-            samples = len(self.synthetic) // len(self.target)
-            if self.use == "pair":
-                choice = random.integers(samples, size=len(pairs))
-            else:  # choice N is the real source
-                choice = (self._random(2, stripe).integers(samples + 1, size=len(pairs))[order] + epoch) % (samples + 1)
-            # Only a sample that runs on can be longer than a row, which holds every real sentence.
-            drawn = self.synthetic.take(pairs * samples + choice % samples, limit=self.width - 1)
-            if self.use == "pair":
-                sources.append(drawn)
-            else:
-                sources = [(sources[0] + drawn).take(np.arange(len(pairs)) + len(pairs) * (choice < samples))]
-        packed = pack([*sources, self.target.take(pairs)], self.width)
-        return packed[random.permutation(len(packed))]
+        own = part.source.take(pairs) if part.real else self._written(part.source, pairs)
+        target = part.target.take(pairs, limit=self.width - 1)
+        if not part.synthetic:
+            return [own, own, target] if self.use == "pair" else [own, target]
+        samples = len(part.synthetic) // len(part.target)
+        if self.use == "pair":
+            return [
+                own,
+                self._written(part.synthetic, pairs * samples + random.integers(samples, size=len(pairs))),
+                target,
+            ]
+        # Choice N is the pair's own source.
+        choice = (self._random(2, stripe).integers(samples + 1, size=len(pairs))[order] + epoch) % (samples + 1)
+        either = own + self._written(part.synthetic, pairs * samples + choice % samples)
+        return [either.take(np.arange(len(pairs)) + len(pairs) * (choice < samples)), target]
+
+    def _written(self, sentences: Ragged, indices: Ints) -> Ragged:
+        """Only a sample that runs on can be longer than a row, which holds every real sentence."""
+        taken = sentences.take(indices, limit=self.width - 1 - self.tag)
+        return taken.prefixed(BOS) if self.tag else taken
 
     def _random(self, purpose: int, number: int) -> np.random.Generator:
         return np.random.default_rng([*self.seed, purpose, number])

@@ -33,6 +33,11 @@ class Prepared:
     def hashes(self) -> Hashes:
         return map_array(self.folder / "train.hashes", "<u8").reshape(-1, 2)
 
+    @property
+    def spans(self) -> list[tuple[int, int, float]]:
+        """Where each training corpus starts and stops among the pairs, and its weight."""
+        return [(0, len(self.lines), 1.0)]
+
     def valid(self, side: int) -> list[str]:
         return [pair[side] for pair in self._index["valid"]]
 

@@ -67,6 +67,16 @@ class Ragged:
         ids = self.ids[np.repeat(starts, lengths) + ranks(lengths)]
         return type(self)(ids, np.concatenate([[0], lengths.cumsum()]))
 
+    def span(self, start: int, stop: int) -> Self:
+        """These sentences, without a copy of their ids."""
+        offsets = self.offsets[start : stop + 1]
+        return (
+            self if stop - start == len(self) else type(self)(self.ids[offsets[0] : offsets[-1]], offsets - offsets[0])
+        )
+
+    def prefixed(self, token: int) -> Self:
+        return type(self)(np.insert(self.ids, self.offsets[:-1], token), self.offsets + np.arange(len(self.offsets)))
+
     def __add__(self, other: Self) -> Self:
         offsets = np.concatenate([self.offsets, other.offsets[1:] + self.offsets[-1]])
         return type(self)(np.concatenate([self.ids, other.ids]), offsets)

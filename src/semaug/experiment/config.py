@@ -1,18 +1,20 @@
 """An experiment, as users write it."""
 
-from collections import Counter
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from semaug.experiment.corpora import Cleaning, Data, Segmentation
 from semaug.experiment.presets import with_defaults
 from semaug.experiment.settings import (
-    Cleaning,
     Count,
     Device,
     Engine,
     Hbar,
+    Listed,
+    Name,
     Objective,
+    OneOrMore,
     Precision,
     Samples,
     Sampling,
@@ -20,48 +22,10 @@ from semaug.experiment.settings import (
     Search,
     Section,
     Seed,
-    Segmentation,
-    Shape,
+    check_distinct,
     validated,
 )
-
-T = TypeVar("T")
-
-
-def _check_name(name: str) -> str:
-    if not (name[:1].isalnum() and len(name) <= 64 and all(c.isalnum() or c in "._+-" for c in name)):
-        raise ValueError(f"{name!r} becomes part of a path, so it must be 1 to 64 letters, digits or . _ + -")
-    return name
-
-
-def _check_distinct(values: list[T]) -> list[T]:
-    if repeated := [value for value, count in Counter(values).items() if count > 1]:
-        raise ValueError(f"{repeated[0]!r} is listed twice")
-    return values
-
-
-Name = Annotated[str, AfterValidator(_check_name)]
-Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
-OneOrMore = Annotated[list[T], Field(min_length=1), Listed, AfterValidator(_check_distinct)]
-Named = Annotated[dict[Name, str], BeforeValidator(lambda value: {"test": value} if isinstance(value, str) else value)]
-
-
-class Data(Section):
-    train: OneOrMore[str]
-    valid: OneOrMore[str]
-    test: Named = Field(min_length=1)
-    extra_test: Named = Field(
-        default={}
-    )  # scored, but not removed from the training data, so adding one trains nothing
-
-    @model_validator(mode="after")
-    def _check_names(self) -> Self:
-        _check_distinct([*self.test, *self.extra_test])
-        return self
-
-
-class PresetShape(Shape):
-    preset: Literal["demo", "tiny", "small", "base", "big"]
+from semaug.experiment.shapes import PresetShape
 
 
 class Synthesis(Section):
@@ -136,7 +100,7 @@ class Config(Section):
     @field_validator("systems")
     @classmethod
     def _check_system_names(cls, systems: list[System]) -> list[System]:
-        _check_distinct([system.name for system in systems])
+        check_distinct([system.name for system in systems])
         return systems
 
     @model_validator(mode="after")

@@ -55,7 +55,7 @@ class Dataset(Section):
             raise SemaugError(f"{self.corpus.path} has changed since this run was planned. Start the run again.")
 
     @model_serializer(mode="wrap")
-    def _by_content(self, whole: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
+    def _keyed(self, whole: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
         return self.digest if info.context == "key" else whole(self)
 
 

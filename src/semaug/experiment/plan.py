@@ -9,14 +9,13 @@ import yaml
 
 from semaug.errors import SemaugError
 from semaug.experiment import jobs
+from semaug.experiment.builder import Builder
 from semaug.experiment.config import Config, System
-from semaug.experiment.datasets import Dataset
-from semaug.experiment.needs import Estimates
-from semaug.experiment.settings import Needs, Objective, Sampling, Shape
+from semaug.experiment.preparation import Preparation
+from semaug.experiment.settings import Needs, Objective, Sampling
+from semaug.experiment.shapes import Shape
 from semaug.experiment.store import RESULTS
-from semaug.text.corpus import Corpus
 
-PAIRS_TO_TOKENIZE = 5_000_000  # in one shard
 PAIRS_TO_SAMPLE = 1_000_000
 REVERSE_SEED = 1
 
@@ -31,18 +30,10 @@ class Plan:
         self.view: dict[str, Path] = {}
         self._pair = f"{config.source}-{config.target}"
         self._shape = Shape(**config.model.model_dump(exclude={"preset"}))
-        self._cache = config.shared_cache and str(Path(config.shared_cache).expanduser())
-        if self._cache and not Path(self._cache).is_dir():
-            raise SemaugError(f"config: shared_cache: {self._cache} is not a folder. Create it first.")
-
-        data = config.data
-        self._train = [self._scan("train", path) for path in data.train]
-        self._valid = [self._scan("valid", path) for path in data.valid]
-        held_out = {name: self._scan(f"test.{name}", path) for name, path in data.test.items()}
-        extra = {name: self._scan(f"extra_test.{name}", path) for name, path in data.extra_test.items()}
-        self._tests = held_out | extra
-        self._estimates = Estimates(config, self._train)
-        self._prepared = self._prepare(sorted(held_out.values(), key=lambda dataset: dataset.digest))
+        self._builder = Builder(config, self.jobs)
+        corpora = Preparation(self._builder)
+        self._train, self._valid, self._tests = corpora.train, corpora.valid, corpora.tests
+        self._estimates, self._prepared = corpora.estimates, corpora.prepared
         self._reverse = self._from_scratch(jobs.Reverse, f"{config.target}-{config.source}", REVERSE_SEED)
         self.view["models/reverse"] = self._reverse / "model"
 
@@ -86,26 +77,10 @@ class Plan:
             "all": [sweep, report],
         }
 
-    def _scan(self, key: str, path: str) -> Dataset:
-        try:
-            return Dataset.scan(Corpus(path, self.config.source, self.config.target))
-        except SemaugError as error:
-            raise SemaugError(f"data.{key}: {error}") from None
-
     def _add(self, kind: type[jobs.Job], label: str, needs: Needs, **fields: Any) -> Path:
-        """Fields that many kinds of job have are filled in here."""
-        config = self.config
-        common: dict[str, Any] = {
-            "precision": config.precision,
-            "device": config.device,
-            "engine": config.engine,
-            "cache": self._cache,
-        }
         if "prepared" in kind.model_fields:
             fields["prepared"] = self._prepared
-        job = kind(label=label, needs=needs, **{k: v for k, v in common.items() if k in kind.model_fields}, **fields)
-        self.jobs[job.path] = job
-        return job.path
+        return self._builder.add(kind, label, needs, **fields)
 
     def _scatter(self, kind: type[jobs.Job], label: str, needs: Needs, count: int, **fields: Any) -> list[Path]:
         return [
@@ -114,14 +89,6 @@ class Plan:
 
     def _shards(self, pairs_each: int) -> int:
         return math.ceil(sum(dataset.size for dataset in self._train) / pairs_each)
-
-    def _prepare(self, test: list[Dataset]) -> Path:
-        config = self.config
-        fields = {"source": config.source, "target": config.target, "train": self._train, "clean": config.clean}
-        count = config.shards.prepare or self._shards(PAIRS_TO_TOKENIZE)
-        shards = self._scatter(jobs.Tokenize, self._pair, self._estimates.text(1 / count), count, **fields)
-        fields |= {"valid": self._valid, "test": test, "subwords": config.subwords}
-        return self._add(jobs.Prepare, self._pair, self._estimates.subwords(), shards=shards, **fields)
 
     def _from_scratch(self, kind: type[jobs.Start], label: str, seed: int) -> Path:
         schedule = self.config.train

@@ -1,14 +1,27 @@
 """The groups of settings that stages take, each field with its range."""
 
 import difflib
+from collections import Counter
 from contextlib import suppress
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SerializationInfo,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    model_serializer,
+    model_validator,
+)
 
 from semaug.errors import SemaugError
 from semaug.text.languages import is_chinese
 
+T = TypeVar("T")
 Device = Literal["auto", "cpu", "cuda"]
 Precision = Literal["auto", "float32", "bfloat16"]
 
@@ -20,12 +33,30 @@ def _number(value: object) -> object:
     return value
 
 
+def _check_name(name: str) -> str:
+    if not (name[:1].isalnum() and len(name) <= 64 and all(c.isalnum() or c in "._+-" for c in name)):
+        raise ValueError(f"{name!r} becomes part of a path, so it must be 1 to 64 letters, digits or . _ + -")
+    return name
+
+
+def check_distinct(values: list[T]) -> list[T]:
+    if repeated := [value for value, count in Counter(values).items() if count > 1]:
+        raise ValueError(f"{repeated[0]!r} is listed twice")
+    return values
+
+
 Count = Annotated[int, Field(ge=1), BeforeValidator(_number)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Hbar = Annotated[float, Field(ge=0)]
 Samples = Annotated[int, Field(ge=1, le=256)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Name = Annotated[str, AfterValidator(_check_name)]
+Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+OneOrMore = Annotated[list[T], Field(min_length=1), Listed, AfterValidator(check_distinct)]
+
+# Marks a setting that came after the first release. At its default it is left out of keys, so stored work still counts.
+Later = object()
 
 
 class Section(BaseModel):
@@ -47,6 +78,14 @@ class Section(BaseModel):
                 )
         return given
 
+    @model_serializer(mode="wrap")
+    def _keyed(self, whole: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
+        values = whole(self)
+        for name, field in type(self).model_fields.items() if info.context == "key" else ():
+            if Later in field.metadata and getattr(self, name) == field.default:
+                values.pop(name, None)
+        return values
+
 
 S = TypeVar("S", bound=Section)
 
@@ -67,32 +106,6 @@ def validated(section: type[S], values: object, where: str = "") -> S:
     else:
         problem = f"{fault['msg'][0].lower()}{fault['msg'][1:]}, not {fault['input']!r}"
     raise SemaugError(": ".join(filter(None, [where, key, problem])))
-
-
-class Cleaning(Section):
-    max_length: int = Field(default=250, ge=1, le=1023)  # subwords on either side
-    max_ratio: float = Field(default=2.5, ge=1)  # of the two sides' lengths in words
-
-
-class Segmentation(Section):
-    merges: int = Field(ge=0)
-    codes: Literal["joint", "separate"]
-    vocabulary: Literal["joint", "separate"]
-
-
-class Shape(Section):
-    encoder_layers: Count
-    decoder_layers: Count
-    width: int = Field(ge=2, multiple_of=2)
-    feed_forward: Count
-    heads: Count
-    dropout: Share
-
-    @model_validator(mode="after")
-    def _check_heads(self) -> Self:
-        if self.width % self.heads:
-            raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
-        return self
 
 
 class Schedule(Section):
@@ -117,6 +130,10 @@ class Objective(Section):
     lambda2: Weight = 0.5
     gamma: Weight = 1.0  # its final value
     anneal: Count | None = None  # updates until then; by default a quarter of them, 10,000 at most
+    tag: Annotated[bool, Later] = False  # synthetic sources begin with a token of their own
+    agreement: Annotated[Weight, Later] = 0.0  # R-Drop's weight
+    cutoff: Annotated[Share, Later] = 0.0
+    forward: Annotated[Weight, Later] = 0.0
 
 
 class Sampling(Section):
@@ -155,3 +172,11 @@ class Engine(Section):
     compile: bool = False
     cuda_graphs: bool = False
     checkpoint_minutes: Weight = 10.0
+
+
+def __getattr__(name: str) -> Any:  # MOVED
+    if name != "Shape":
+        raise AttributeError(name)
+    from semaug.experiment.shapes import Shape
+
+    return Shape

@@ -12,8 +12,8 @@ import numpy as np
 from semaug.data.prepared import Prepared, worker_codecs
 from semaug.data.ragged import Ints, Ragged
 from semaug.errors import SemaugError
+from semaug.experiment.corpora import Segmentation
 from semaug.experiment.jobs import Prepare
-from semaug.experiment.settings import Segmentation
 from semaug.experiment.store import record
 from semaug.stages.artefact import Results, Workspace
 from semaug.stages.tokenize import read_shards

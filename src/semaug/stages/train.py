@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import torch
 
-from semaug.data.batches import Batches
+from semaug.data.batches import Batches, Part
 from semaug.data.packing import row_width
 from semaug.data.prepared import Prepared
 from semaug.data.ragged import Ragged
@@ -15,58 +15,54 @@ from semaug.experiment.jobs import Finetune, Reverse, Start, Training
 from semaug.experiment.store import beside, record
 from semaug.models.devices import choose_dtype
 from semaug.models.folder import Model
-from semaug.models.transformer import Architecture, Transformer
 from semaug.stages.artefact import Results, Workspace
+from semaug.stages.recipes import continued, fresh
 from semaug.stages.runtime import engine_for, set_up
 from semaug.stages.slurm import deadline
 from semaug.training.checkpoints import Checkpoints
 from semaug.training.loop import Trainer
-from semaug.training.objectives import Likelihood, Loss, SemanticAgreement
+from semaug.training.objectives import Loss
 from semaug.training.step import Recipe
-
-MAX_ANNEAL = 10_000  # updates
 
 
 def from_scratch(job: Start, space: Workspace) -> Results:
     prepared = Prepared(job.prepared)
     side = 1 if isinstance(job, Reverse) else 0
-    source, target = prepared.codec(side), prepared.codec(1 - side)
-    architecture = Architecture(
-        **job.shape.model_dump(),
-        source_types=len(source),
-        target_types=len(target),
-        shared_embeddings=source.pieces == target.pieces,
-    )
-    torch.manual_seed(job.seed)
-    model = Model(Transformer(architecture).initialise(), source, target, row_width(prepared.longest) - 1)
-    return _train(job, space, model, Likelihood(job.schedule.label_smoothing), _batches(job, side), side)
+    model, loss = fresh(job, prepared.codec(side), prepared.codec(1 - side), row_width(prepared.longest) - 1)
+    parts = real_parts(prepared, side) + (real_parts(prepared, 1) if job.both else [])
+    results = _train(job, space, model, loss, _batches(job, parts, prepared.longest, 0), side)
+    if job.both:
+        replace(model, source=model.target, target=model.source).save(space.out / "reverse")
+    return results
 
 
 def finetune(job: Finetune, space: Workspace) -> Results:
-    model = Model.load(job.start / "model")
-    objective, schedule = job.objective, job.schedule
-    earlier = record(job.start)["results"]["kept"][-1]
-    batches = replace(_batches(job, 0), seed=(job.seed, 1))
-    if job.synthetic:
-        batches = replace(batches, synthetic=Ragged.open(job.synthetic / "sources"))
-    loss: Loss = Likelihood(schedule.label_smoothing)
-    if objective.base == "scn":
-        torch.manual_seed(job.seed)
-        network = Transformer(model.network.architecture.model_copy(update={"scn": True})).initialise()
-        network.load_state_dict(network.state_dict() | model.network.state_dict())
-        model, batches = replace(model, network=network), replace(batches, use="pair")
-        anneal = objective.anneal or max(1, min(MAX_ANNEAL, schedule.updates // 4))
-        loss = SemanticAgreement(
-            schedule.label_smoothing, objective.lambda1, objective.lambda2, objective.gamma, anneal
-        )
+    prepared, earlier = Prepared(job.prepared), record(job.start)["results"]["kept"][-1]
+    model, loss = continued(job, earlier)
+    parts = real_parts(prepared, 0, job.synthetic and Ragged.open(job.synthetic / "sources"))
+    batches = _batches(job, parts, prepared.longest, 1)
+    batches = replace(batches, use="pair" if job.objective.base == "scn" else "mix", tag=job.objective.tag)
     return _train(job, space, model, loss, batches, 0, earlier)
 
 
-def _batches(job: Training, side: int) -> Batches:
-    prepared = Prepared(job.prepared)
-    width = row_width(prepared.longest)
-    rows = max(1, round(job.schedule.batch_tokens / width))
-    return Batches(prepared.train(side), prepared.train(1 - side), rows, width, (job.seed, 0))
+def real_parts(prepared: Prepared, side: int, synthetic: Ragged | None = None) -> list[Part]:
+    """A part for each training corpus, read from `side`."""
+    source, target = prepared.train(side), prepared.train(1 - side)
+    n = len(synthetic) // len(target) if synthetic else 0
+    return [
+        Part(
+            source.span(start, stop),
+            target.span(start, stop),
+            synthetic and synthetic.span(n * start, n * stop),
+            weight,
+        )
+        for start, stop, weight in prepared.spans
+    ]
+
+
+def _batches(job: Training, parts: list[Part], longest: int, phase: int) -> Batches:
+    width = row_width(longest)
+    return Batches(parts, max(1, round(job.schedule.batch_tokens / width)), width, (job.seed, phase))
 
 
 def _train(

@@ -1,0 +1,56 @@
+"""The commands that run a model on standard input."""
+
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from semaug import load
+
+Model = Annotated[Path, typer.Option(metavar="DIR", help="A model folder, such as results/demo/models/scn.")]
+Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a GPU if there is one.")]
+Precision = Annotated[
+    Literal["auto", "float32", "bfloat16"], typer.Option(help="auto is bfloat16 on a GPU and float32 on a CPU.")
+]
+
+
+def translate(
+    model: Model,
+    beam: Annotated[int | None, typer.Option(help="4, or 5 from Chinese; 1 is greedy.")] = None,
+    length_penalty: Annotated[float | None, typer.Option(help="0.6, or 1.0 from Chinese.")] = None,
+    device: Device = "auto",
+    precision: Precision = "auto",
+) -> None:
+    """Translate standard input, line for line."""
+    translator = load(model, device, precision)
+    _filter(lambda lines, _: translator.translate(lines, beam, length_penalty))
+
+
+def sample(
+    model: Model,
+    hbar: Annotated[float, typer.Option(help="Draw where the entropy reaches this many nats.")] = 2.5,
+    samples: Annotated[int, typer.Option(help="N, the output lines for each input line.")] = 3,
+    seed: Annotated[int, typer.Option(help="The same seed and input give the same samples.")] = 1,
+    device: Device = "auto",
+    precision: Precision = "auto",
+) -> None:
+    """Write N sampled translations of each line of standard input."""
+    translator = load(model, device, precision)
+    _filter(
+        lambda lines, first: (one for group in translator.sample(lines, hbar, samples, seed, first) for one in group)
+    )
+
+
+def _filter(convert: Callable[[list[str], int], Iterable[str]]) -> None:
+    """Pass blocks of standard input, each with the number of its first line, through `convert`."""
+    from semaug.experiment.settings import Sampling
+    from semaug.models.devices import keep_freed_memory
+    from semaug.text.lines import blocks, decode_lines
+
+    keep_freed_memory()
+    size = 1 if sys.stdin.isatty() else Sampling().block
+    for number, lines in enumerate(blocks(decode_lines(sys.stdin.buffer, "standard input"), size)):
+        sys.stdout.buffer.write("".join(f"{line}\n" for line in convert(lines, number * size + 1)).encode())
+        sys.stdout.buffer.flush()

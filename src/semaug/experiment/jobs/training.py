@@ -1,0 +1,32 @@
+"""The jobs that train a network."""
+
+from pathlib import Path
+from typing import Annotated
+
+from semaug.experiment.jobs.base import Computation
+from semaug.experiment.settings import Later, Objective, Schedule
+from semaug.experiment.shapes import Shape
+
+
+class Training(Computation):
+    schedule: Schedule
+    seed: int
+
+
+class Start(Training):
+    stage = "start"
+    maker = "train:from_scratch"
+    shape: Shape
+    both: Annotated[bool, Later] = False  # it learns both directions, and serves as reverse model too
+
+
+class Reverse(Start):
+    stage = "reverse"
+
+
+class Finetune(Training):
+    stage = "systems"
+    maker = "train:finetune"
+    start: Path
+    synthetic: Path | None
+    objective: Objective
