@@ -1,0 +1,74 @@
+"""Telling from a folder's files which kind of model it holds, and refusing the others by name."""
+
+from collections.abc import Callable, Collection
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from semaug.errors import SemaugError
+from semaug.files import read_json
+
+OURS = "semaug"
+DESCRIPTIONS = ["*.json", "*.txt", "*.spm", "*.model"]  # settings, vocabularies and subwords
+SAFE_WEIGHTS, PICKLED_WEIGHTS = "*.safetensors", "pytorch_model*.bin"
+SUPPORTED = "semaug loads its own model folders, and Hugging Face sequence-to-sequence models for text"
+
+# In order, since a folder may have the files of several.
+FOREIGN = {
+    "adapter_config.json": "a PEFT adapter. Merge it into its base model first",
+    "model.bin": "a CTranslate2 model. Give the model that it was converted from",
+    "*.npz": "a native Marian model. Give its Hugging Face form, which OPUS-MT publishes too",
+    "params.*": "a Sockeye model",
+    "*.onnx": "an ONNX model",
+    "*.gguf": "a GGUF model",
+    "*.h5": "a TensorFlow model",
+    "*.msgpack": "a Flax model",
+    "dict.*.txt": "a fairseq checkpoint",
+    "*.pt": "a pickled checkpoint, as fairseq and OpenNMT write them",
+}
+NOT_TEXT = ("num_mel_bins", "audio_config", "conv_dim", "vision_config", "image_size")  # keys of config.json
+
+
+def needed(names: Collection[str]) -> list[str]:
+    """The files that make the model. Weights are safetensors wherever there are some."""
+    weights = _matching(names, SAFE_WEIGHTS) or _matching(names, PICKLED_WEIGHTS)
+    return sorted(weights + [name for pattern in DESCRIPTIONS for name in _matching(names, pattern)])
+
+
+def is_weights(name: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in (SAFE_WEIGHTS, PICKLED_WEIGHTS))
+
+
+def family(model: str, names: Collection[str], fetch: Callable[[str], Path]) -> str:
+    """`semaug`, or transformers' name for the architecture. `fetch` gives the path of one of the files `names`."""
+    if "model.json" in names:
+        return OURS
+    if "config.json" not in names or not any(map(is_weights, names)):
+        refuse_foreign(model, names)
+        lacking = "no weights" if "config.json" in names else "no model.json, nor Hugging Face's config.json"
+        raise SemaugError(f"{model} is not a model folder: it has {lacking}")
+    try:
+        config = dict(read_json(fetch("config.json")))
+    except (ValueError, TypeError) as error:
+        raise SemaugError(f"config.json of {model} is damaged: {error}") from None
+    name = config.get("model_type")
+    if not isinstance(name, str):
+        problem = "is not a Hugging Face model: its config.json has no model_type"
+    elif "auto_map" in config:
+        problem = f"({name}) brings its own Python code, which semaug never runs"
+    elif name.endswith("-encoder-decoder") or any(key in config for key in NOT_TEXT):
+        problem = f"({name}) is a model for speech or images"
+    elif not config.get("is_encoder_decoder"):
+        problem = f"({name}) is a decoder-only or encoder-only model"
+    else:
+        return name
+    raise SemaugError(f"{model} {problem}. {SUPPORTED}.")
+
+
+def refuse_foreign(model: str, names: Collection[str]) -> None:
+    for pattern, description in FOREIGN.items():
+        if _matching(names, pattern):
+            raise SemaugError(f"{model} is {description}. {SUPPORTED}.")
+
+
+def _matching(names: Collection[str], pattern: str) -> list[str]:
+    return [name for name in names if fnmatchcase(name, pattern) and "/" not in name and not name.startswith(".")]

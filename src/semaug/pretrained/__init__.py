@@ -1,0 +1,1 @@
+"""Models that come from other toolkits, and models that go to them."""

@@ -1,0 +1,33 @@
+"""A pretrained model as a folder in the store, so that later jobs need neither its path nor the network."""
+
+import shutil
+
+import torch
+
+from semaug.experiment import formats
+from semaug.experiment.jobs.imports import Import
+from semaug.experiment.origins import file_names
+from semaug.files import write_json
+from semaug.pretrained.opening import DIRECTION, read_model
+from semaug.pretrained.seq2seq import Seq2Seq
+from semaug.stages.artefact import Results, Workspace
+
+
+def import_model(job: Import, space: Workspace) -> Results:
+    torch.set_num_threads(space.threads)
+    origin, place = job.origin, space.out / "model"
+    folder = origin.fetch()
+    model, direction = read_model(origin, folder, source=job.source, target=job.target)
+    if isinstance(model.network, Seq2Seq):
+        place.mkdir()
+        for name in formats.needed(file_names(folder)):
+            shutil.copyfile(folder / name, place / name)
+        write_json(place / DIRECTION, direction.model_dump())
+    else:
+        model.save(place)  # type: ignore[misc]
+    return {
+        "family": origin.family,
+        "own_engine": not isinstance(model.network, Seq2Seq),
+        "parameters": sum(weight.numel() for weight in model.network.parameters()),
+        **direction.model_dump(exclude_none=True),
+    }

@@ -1,0 +1,69 @@
+"""Exported models against CTranslate2 itself."""
+
+import checkpoints
+import ctranslate2
+import pytest
+import toys
+from checkpoints import LINES, PAIRS
+
+from semaug import SemaugError
+from semaug.cli.export import export
+from semaug.decoding.stepper import EXTRA_LENGTH
+from semaug.decoding.translator import Translator
+from semaug.models.folder import Model
+from semaug.models.transformer import Transformer
+from semaug.pretrained.opening import open_model
+from semaug.pretrained.tokens import Tokens, names
+from semaug.text.codec import BOS, EOS, PAD, UNK, Codec
+from semaug.text.subwords import HEADER
+
+TEXT = [*LINES, "", 'one, "two" (Ж)!', "six five. " * 30]
+
+
+def save_ours(folder, scn=False):
+    """A model that would often choose a banned token, or end at once."""
+    source, target = (
+        toys.learn_codec(language, [pair[i] for pair in PAIRS]) for i, language in enumerate(["en", "de"])
+    )
+    sizes = {"source_types": len(source), "target_types": len(target), "shared_embeddings": False}
+    network = Transformer(toys.network(scn).architecture.model_copy(update=sizes)).initialise().requires_grad_(False)
+    for name, weight in network.named_parameters():
+        weight.mul_(1 if "embedding" in name or "norm" in name else 4)
+    network.target_embedding[[PAD, BOS, UNK, EOS]] *= 2
+    Model(network, source, target, 40).save(folder)
+    return folder
+
+
+@pytest.mark.parametrize("save", [save_ours, checkpoints.marian])
+def test_greedy_output_of_ctranslate2_is_ours(tmp_path, save):
+    export(str(save(tmp_path / "model")), tmp_path / "exported")
+    engine, tokens = ctranslate2.Translator(str(tmp_path / "exported"), intra_threads=1), Tokens(tmp_path / "exported")
+
+    def greedy(part):
+        [result] = engine.translate_batch([part], beam_size=1, max_decoding_length=len(part) + EXTRA_LENGTH)
+        return result.hypotheses[0]
+
+    model = open_model(tmp_path / "model")
+    model.network.eval()
+    ours = Translator(model).translate(TEXT, beam=1)
+    assert [tokens.join(map(greedy, tokens.split(line))) for line in TEXT] == ours
+    assert len(set(ours)) > len(TEXT) / 2
+    assert len(tokens.split(TEXT[-1])) > 1
+
+
+def test_a_piece_that_spells_a_control_token_has_a_name_of_its_own():
+    assert len(set(names(Codec("en", HEADER, ["</s>", "<unk>", "a"])))) == 7
+
+
+@pytest.mark.parametrize(
+    ("save", "reason"), [(lambda folder: save_ours(folder, scn=True), "SCN"), (checkpoints.t5, "through transformers")]
+)
+def test_a_model_that_ctranslate2_cannot_express_is_refused_with_the_reason(tmp_path, save, reason):
+    with pytest.raises(SemaugError, match=f"cannot be exported.*{reason}"):
+        export(str(save(tmp_path / "model")), tmp_path / "exported")
+    assert not (tmp_path / "exported").exists()
+
+
+def test_export_overwrites_nothing(tmp_path):
+    with pytest.raises(SemaugError, match="exists already"):
+        export(str(save_ours(tmp_path)), tmp_path)

@@ -1,0 +1,133 @@
+"""Knowing a pretrained model at planning time, and taking it into the store."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import checkpoints
+import pytest
+import toys
+
+from semaug import SemaugError
+from semaug.experiment import hub, origins
+from semaug.experiment.jobs.imports import Import
+from semaug.experiment.origins import Origin, Pretrained
+from semaug.experiment.settings import Needs
+from semaug.models.folder import Model
+from semaug.pretrained.opening import open_model
+from semaug.stages.build import build
+
+pytestmark = pytest.mark.usefixtures("here")
+
+T5 = {"model_type": "t5", "is_encoder_decoder": True}
+
+
+def folder_of(name, files=("model.safetensors",), config=None):
+    Path(name).mkdir()
+    for file in files:
+        Path(name, file).write_bytes(b"1234")
+    if config is not None:
+        Path(name, "config.json").write_text(json.dumps(config))
+    return name
+
+
+def job(model, source="en", target="de", **options):
+    origin = Origin.resolve(Pretrained(model=str(model), **options))
+    return Import(label=origin.label, needs=Needs(), origin=origin, source=source, target=target)
+
+
+def imported(job):
+    job.save()
+    build(job.path, 1)
+    return job.path / "model", toys.results(job.path)
+
+
+def test_a_folder_is_keyed_by_its_content_and_its_steering():
+    first = job(folder_of("one", config=T5)).path
+    shutil.copytree("one", "two")
+    Path("two/README.md").write_text("notes")
+    assert job("two").path == first
+    assert job("two", prefix="x").path != first
+    Path("two/model.safetensors").write_bytes(b"4321")
+    assert job("two").path != first
+
+
+def test_a_folder_is_read_once(monkeypatch):
+    monkeypatch.setattr(origins, "SETTLED_SECONDS", -1)
+    first = job(folder_of("one", config=T5)).path
+    monkeypatch.delattr(origins.hashlib, "file_digest")
+    assert job("one").path == first
+
+
+def test_a_name_is_keyed_by_its_commit_and_the_hub_is_asked_once(monkeypatch):
+    commits = iter(["aaa", "bbb"])
+    monkeypatch.setattr(hub, "describe", lambda *_: (next(commits), "t5", {"model.safetensors": 400}))
+    first = job("owner/name")
+    assert (first.origin.identity, first.origin.parameters, first.origin.kind) == ("aaa", 100, "transformers")
+    assert job("owner/name").path == first.path != job("owner/name", revision="v2").path
+
+
+def test_planning_imports_neither_torch_nor_transformers():
+    code = "import sys; from semaug.experiment.origins import *; Origin.resolve(Pretrained(model='one'))\n"
+    folder_of("one", config=T5)
+    subprocess.run([sys.executable, "-c", code + "assert not {'torch', 'transformers'} & {*sys.modules}"], check=True)
+
+
+@pytest.mark.parametrize(
+    ("files", "config", "message"),
+    [
+        (["opus.spm32k.npz", "source.spm"], None, "a native Marian model"),
+        (["checkpoint_best.pt", "dict.de.txt"], None, "a fairseq checkpoint"),
+        (["model_step_9.pt"], None, "a pickled checkpoint"),
+        (["model.bin"], {"bos_token": "<s>"}, "a CTranslate2 model"),
+        (["adapter_config.json", "adapter_model.safetensors"], None, "a PEFT adapter"),
+        (["tf_model.h5"], T5, "a TensorFlow model"),
+        ([], T5, "has no weights"),
+        (["notes.txt"], None, "is not a model folder"),
+        (["model.safetensors"], {"model_type": "gpt2"}, r"\(gpt2\) is a decoder-only"),
+        (["model.safetensors"], T5 | {"model_type": "whisper", "num_mel_bins": 80}, "speech"),
+        (["model.safetensors"], T5 | {"auto_map": {}}, "its own Python code"),
+        (["model.safetensors", "config.json"], None, "config.json of other is damaged"),
+    ],
+)
+def test_other_formats_are_refused_by_name(files, config, message):
+    folder_of("other", files, config)
+    for attempt in (job, open_model):
+        with pytest.raises(SemaugError, match=message):
+            attempt("other")
+
+
+@pytest.mark.parametrize("path", ["models/scm", "results/demo/models/scn", "./scn", "/no/such", "scn", Path("a/b")])
+def test_a_mistyped_path_never_reaches_the_hub(monkeypatch, path):
+    folder_of("models")
+    monkeypatch.delattr(hub, "download")
+    with pytest.raises(SemaugError, match="is not a model folder: it does not exist"):
+        open_model(path)
+
+
+def test_an_imported_model_needs_neither_its_source_nor_its_settings(here):
+    place, results = imported(job(checkpoints.t5(here / "t5")))
+    expected = open_model("t5", prefix="one to ten: ").network
+    shutil.rmtree("t5")
+    model = open_model(place)
+    assert (model.source.language, model.target.language, model.network.head) == ("en", "de", expected.head)
+    assert (results["own_engine"], results["parameters"]) == (False, expected.model.num_parameters())
+    with pytest.raises(SemaugError, match="translates en to de, but here a model from de to en is needed"):
+        imported(job(place, "de", "en"))
+
+
+def test_marian_becomes_a_folder_of_ours_which_keeps_its_direction(here):
+    place, results = imported(job(checkpoints.marian(here / "opus")))
+    assert results["own_engine"]
+    assert Model.load(imported(job(place))[0]).source == open_model("opus").source
+    with pytest.raises(SemaugError, match="translates en to de, but here a model from de to en is needed"):
+        imported(job(place, "de", "en"))
+
+
+def test_a_folder_that_changed_after_planning_is_not_imported():
+    planned = job(folder_of("one", config=T5))
+    Path("one/model.safetensors").write_bytes(b"other")
+    with pytest.raises(SemaugError, match="has changed since this run was planned"):
+        imported(planned)
