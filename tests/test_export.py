@@ -9,10 +9,9 @@ from checkpoints import LINES, PAIRS
 from semaug import SemaugError
 from semaug.cli.export import export
 from semaug.decoding.stepper import EXTRA_LENGTH
-from semaug.decoding.translator import Translator
 from semaug.models.folder import Model
 from semaug.models.transformer import Transformer
-from semaug.pretrained.opening import open_model
+from semaug.pretrained.opening import open_translator
 from semaug.pretrained.tokens import Tokens, names
 from semaug.text.codec import BOS, EOS, PAD, UNK, Codec
 from semaug.text.subwords import HEADER
@@ -43,9 +42,7 @@ def test_greedy_output_of_ctranslate2_is_ours(tmp_path, save):
         [result] = engine.translate_batch([part], beam_size=1, max_decoding_length=len(part) + EXTRA_LENGTH)
         return result.hypotheses[0]
 
-    model = open_model(tmp_path / "model")
-    model.network.eval()
-    ours = Translator(model).translate(TEXT, beam=1)
+    ours = open_translator(tmp_path / "model", "cpu", "float32").translate(TEXT, beam=1)
     assert [tokens.join(map(greedy, tokens.split(line))) for line in TEXT] == ours
     assert len(set(ours)) > len(TEXT) / 2
     assert len(tokens.split(TEXT[-1])) > 1

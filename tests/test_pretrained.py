@@ -23,7 +23,7 @@ from semaug.experiment.settings import Sampling, Search
 from semaug.models.transformer import Transformer
 from semaug.pretrained import seq2seq
 from semaug.pretrained.checkpoint import Checkpoint
-from semaug.pretrained.opening import open_model, read_model
+from semaug.pretrained.opening import open_model, open_translator, read_model
 from semaug.pretrained.steering import Direction
 from semaug.text.codec import SPECIALS, UNK
 
@@ -62,9 +62,7 @@ def built(tmp_path_factory):
 
 
 def translator(folder, **options):
-    model = open_model(folder, **options)
-    model.network.eval()
-    return Translator(model)
+    return open_translator(folder, "cpu", "float32", **options)
 
 
 def theirs(folder, **options):

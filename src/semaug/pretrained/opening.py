@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+from semaug.decoding.translator import Translator
 from semaug.errors import SemaugError
 from semaug.experiment import formats, hub
 from semaug.experiment.origins import Pretrained, Steering, file_names, local_folder
-from semaug.experiment.settings import validated
+from semaug.experiment.settings import Device, Precision, validated
 from semaug.files import read_json
+from semaug.models.devices import choose_device, choose_dtype
 from semaug.models.folder import Model
 from semaug.models.network import Network
 from semaug.pretrained import marian, seq2seq
@@ -14,6 +16,16 @@ from semaug.pretrained.checkpoint import Checkpoint, blaming
 from semaug.pretrained.steering import Direction, complete
 
 DIRECTION = "semaug.json"  # beside the files of an imported Hugging Face model
+
+
+def open_translator(
+    model: str | Path, device: Device, precision: Precision, compiled: bool = False, **options: str | None
+) -> Translator:
+    place = choose_device(device)
+    dtype = choose_dtype(precision, place, training=False)
+    opened = open_model(model, **options)
+    opened.network.to(place, dtype).eval()
+    return Translator(opened, compiled)
 
 
 def open_model(model: str | Path, **options: str | None) -> Model[Network]:
