@@ -9,11 +9,12 @@ from semaug.data.ragged import Ragged
 from semaug.decoding import stepper as stepper_module
 from semaug.decoding.batching import decode, one_a_row
 from semaug.decoding.beam import beam_search, length_penalty
-from semaug.decoding.sampling import choose, uniforms
+from semaug.decoding.sampling import choose
 from semaug.decoding.stepper import BANNED, Stepper
 from semaug.decoding.translator import Translator
 from semaug.experiment.settings import Sampling
 from semaug.models.folder import Model
+from semaug.models.noise import uniforms
 from semaug.text.codec import BOS, EOS, PAD, SPECIALS, UNK
 
 CPU = torch.device("cpu")

@@ -42,7 +42,7 @@ def test_compiled_and_replayed_updates_follow_eager_ones(loss, engine):
     batches = [packed(60, 2 + scn, seed)[:5] for seed in range(10)]
 
     def losses(**options):
-        recipe = Recipe(loss, batches[0].shape, 1.0, torch.float32, Engine(micro_tokens=96, **options))
+        recipe = Recipe(loss, 1.0, torch.float32, Engine(micro_tokens=96, **options))
         step = Step(network(scn).cuda(), recipe)
         for update, batch in enumerate(batches):
             step(Update(batch, 0.002 * (update + 1), loss.gamma(update), (update,)))
@@ -54,9 +54,7 @@ def test_compiled_and_replayed_updates_follow_eager_ones(loss, engine):
 @pytest.mark.parametrize(("device", "engine"), DEVICES, ids=NAMES)
 def test_dropout_follows_the_seed_of_the_update(device, engine):
     batch = packed(60, 2)
-    step = Step(
-        network(dropout=0.3).to(device).train(), Recipe(Loss(0), batch.shape, 1, torch.bfloat16, Engine(**engine))
-    )
+    step = Step(network(dropout=0.3).to(device).train(), Recipe(Loss(0), 1, torch.bfloat16, Engine(**engine)))
     losses = []
     for seed in (1, 2) * 4:  # the later ones are replayed, if graphs are on
         step(Update(batch, 0, 0, (seed,)))

@@ -14,9 +14,10 @@ from semaug.models import products
 from semaug.models.architecture import Architecture
 from semaug.models.devices import choose_device
 from semaug.models.folder import Model
+from semaug.models.gaussian import Gaussian
 from semaug.models.layers import Dropout
 from semaug.models.rows import Rows
-from semaug.models.scn import SCN, WINDOWS, Gaussian
+from semaug.models.scn import SCN, WINDOWS
 from semaug.models.transformer import Transformer
 
 CPU = torch.device("cpu")

@@ -19,11 +19,11 @@ both = pytest.mark.parametrize(
 )
 
 
-def call(loss, model, rows, gamma=1.0, noise=0.0, forward=None):
+def call(loss, model, rows, gamma=1.0, beta=1.0, noise=0.0, forward=None):
     device = model.target_embedding.device
     batch = torch.from_numpy(rows).to(device)
-    epsilon = torch.zeros(len(batch), *loss.noise_shape(model, batch.shape[-1]), device=device) + noise
-    total, means = (forward or loss)(model, batch, epsilon, torch.tensor(gamma, device=device))
+    epsilon = torch.zeros(len(batch), loss.noise_size(model, batch.shape[-1]), device=device) + noise
+    total, means = (forward or loss)(model, batch, epsilon, *torch.tensor([gamma, beta], device=device))
     return total, dict(zip(loss.statistics, means, strict=True))
 
 
@@ -79,7 +79,7 @@ def test_the_packed_objective_is_equation_2_worked_out_a_sentence_at_a_time():
                 logits, target.tokens[0], label_smoothing=0.1, reduction="sum"
             )
         expected += 0.4 * kl_divergence(normals[1], normals[0]).sum()
-    total, _ = call(SCN, model, pack(sides, 24), gamma=0.4, noise=epsilon)
+    total, _ = call(SCN, model, pack(sides, 24), gamma=0.4, noise=epsilon.repeat(model.slots(24)))
     torch.testing.assert_close(total, expected)
     torch.testing.assert_close(gradients(total, model), gradients(expected, model), atol=2e-4, rtol=1e-3)
 
@@ -107,7 +107,7 @@ def test_gamma_rises_from_zero_to_its_final_value():
 
 
 def accumulated(loss, rows, dtype=torch.float32, **engine):
-    step = Step(network(scn=loss is SCN), Recipe(loss, rows.shape, 1.0, dtype, Engine(**engine)))
+    step = Step(network(scn=loss is SCN), Recipe(loss, 1.0, dtype, Engine(**engine)))
     step.accumulate(Update(rows, 0, 0.5, (5,)))
     return step.gradients
 
@@ -146,13 +146,13 @@ def test_running_out_of_memory_splits_the_batch_and_changes_nothing(monkeypatch)
     rows, passes = packed(60, 3)[:8], []
 
     def updated():
-        step = Step(network(scn=True), Recipe(SCN, rows.shape, 1.0, torch.float32, Engine()))
+        step = Step(network(scn=True), Recipe(SCN, 1.0, torch.float32, Engine()))
         step(Update(rows, 0.01, 0.5, (5,)))
         return step.take_statistics()["nll"], step.state()["exp_avg.target_embedding"]
 
-    def cramped(step, run=Step._pass):
-        passes.append(len(step._batch))
-        run(step)  # so that there are gradients to forget
+    def cramped(step, batch, noise, run=Step._pass):
+        passes.append(len(batch))
+        run(step, batch, noise)  # so that there are gradients to forget
         if passes[-1] > 2:
             raise torch.OutOfMemoryError
 
@@ -166,7 +166,7 @@ def test_running_out_of_memory_splits_the_batch_and_changes_nothing(monkeypatch)
 
 def test_an_update_is_clipped_adam():
     rows, ours, plain = packed(20, 2), network(), network()
-    step = Step(ours, Recipe(PLAIN, rows.shape, 0.05, torch.float32, Engine()))
+    step = Step(ours, Recipe(PLAIN, 0.05, torch.float32, Engine()))
     adam = torch.optim.Adam(plain.parameters(), 0.01, (0.9, 0.998), 1e-9)
     for batch in (rows, rows[::-1].copy(), packed(30, 2, seed=1)[: len(rows)]):
         step(Update(batch, 0.01, 0, (1,)))

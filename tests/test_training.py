@@ -31,7 +31,7 @@ def trainer(folder, bleus=None, minutes=10, ranks=1, dropout=0.1, **schedule):
     return Trainer(
         title="toy",
         network=model,
-        recipe=Recipe(loss, batches.shape, 1.0, torch.float32, Engine(checkpoint_minutes=minutes), ranks),
+        recipe=Recipe(loss, 1.0, torch.float32, Engine(checkpoint_minutes=minutes), ranks),
         batches=batches,
         schedule=Schedule(**settings | schedule),
         validate=lambda: next(scripted) if bleus else float(model.target_embedding.detach().abs().sum()),

@@ -38,7 +38,7 @@ def train(task: Task) -> dict[str, float]:
     )
     loss = Loss(task.smoothing, (0.5, 0.5), True, 1.0, 1) if task.scn else Loss(task.smoothing)
     dtype = getattr(torch, task.precision)
-    step = Step(network, Recipe(loss, batches.shape, task.clip_norm, dtype, Engine(**task.engine)))
+    step = Step(network, Recipe(loss, task.clip_norm, dtype, Engine(**task.engine)))
     meter = Meter(task)
 
     def loop() -> None:

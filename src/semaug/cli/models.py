@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from semaug import load
+from semaug import SemaugError, load
 
 Model = Annotated[Path, typer.Option(metavar="DIR", help="A model folder, such as results/demo/models/scn.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a GPU if there is one.")]
@@ -20,12 +21,23 @@ def translate(
     model: Model,
     beam: Annotated[int | None, typer.Option(help="4, or 5 from Chinese; 1 is greedy.")] = None,
     length_penalty: Annotated[float | None, typer.Option(help="0.6, or 1.0 from Chinese.")] = None,
+    variants: Annotated[
+        int | None, typer.Option(metavar="K", help="Draw a latent model's latents, and write K lines for each line.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="Of the variants' draws; 1 by default.")] = None,
     device: Device = "auto",
     precision: Precision = "auto",
 ) -> None:
     """Translate standard input, line for line."""
+    if variants is None and seed is not None:
+        raise SemaugError("--seed belongs to --variants. Without it, nothing is drawn.")
+    if variants is not None and (beam not in (None, 1) or length_penalty is not None):
+        raise SemaugError("--variants chooses words greedily, so it takes neither --beam nor --length-penalty")
     translator = load(model, device, precision)
-    _filter(lambda lines, _: translator.translate(lines, beam, length_penalty))
+    if variants is None:
+        _filter(lambda lines, _: translator.translate(lines, beam, length_penalty))
+    else:
+        _filter(lambda lines, first: chain(*translator.variants(lines, variants, 1 if seed is None else seed, first)))
 
 
 def sample(
@@ -38,9 +50,7 @@ def sample(
 ) -> None:
     """Write N sampled translations of each line of standard input."""
     translator = load(model, device, precision)
-    _filter(
-        lambda lines, first: (one for group in translator.sample(lines, hbar, samples, seed, first) for one in group)
-    )
+    _filter(lambda lines, first: chain(*translator.sample(lines, hbar, samples, seed, first)))
 
 
 def _filter(convert: Callable[[list[str], int], Iterable[str]]) -> None:

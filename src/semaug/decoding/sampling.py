@@ -3,12 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from semaug.data.ragged import Ints
 from semaug.decoding.hypothesis import Hypothesis, collect
 from semaug.decoding.stepper import Stepper
 from semaug.models.network import ALIGNMENT
@@ -57,22 +54,6 @@ def _invert(masses: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:
     index = (cumulative > point).byte().argmax(-1, keepdim=True)
     remainder = 1 - (cumulative.gather(-1, index) - point) / masses.gather(-1, index)
     return index.squeeze(-1), remainder.squeeze(-1).clamp(0, BELOW_ONE)
-
-
-def uniforms(seed: int, lines: Ints, samples: int, steps: int) -> NDArray[np.float32]:
-    """[lines, samples, steps] numbers in [0, 1), each a function of its seed, line, sample and step alone."""
-    state = _mix(np.full(1, seed, np.uint64))
-    for counter in (lines, np.arange(samples), np.arange(steps)):
-        state = _mix(state[..., None] + counter.astype(np.uint64))
-    return np.asarray((state[0] >> np.uint64(40)) / 2**24, np.float32)
-
-
-def _mix(x: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """SplitMix64."""
-    x = (x + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))
 
 
 def sample(stepper: Stepper, noise: Tensor, hbar: float, chooser: Chooser = choose) -> list[list[Hypothesis]]:

@@ -15,16 +15,24 @@ from semaug.data.ragged import Ints, Ragged
 from semaug.decoding.batching import decode
 from semaug.decoding.beam import beam_search
 from semaug.decoding.hypothesis import Hypothesis
-from semaug.decoding.sampling import Chooser, choose, sample, uniforms
+from semaug.decoding.sampling import Chooser, choose, sample
 from semaug.decoding.stepper import Stepper
-from semaug.experiment.settings import Device, Precision, Sampling, Search, validated
+from semaug.errors import SemaugError
+from semaug.experiment.settings import Device, Precision, Samples, Sampling, Search, Section, Seed, validated
 from semaug.models.devices import choose_device, choose_dtype
+from semaug.models.encoder_decoder import EncoderDecoder, LatentDecoding
 from semaug.models.folder import Model
 from semaug.models.network import Network
+from semaug.models.noise import keys_of, uniforms
 from semaug.text.lines import blocks
 
 DEFAULT = Sampling()
 PART = 1 << 40  # added to a line's number for each further part of it, so that parts draw independently
+
+
+class Variants(Section):
+    variants: Samples
+    seed: Seed
 
 
 class Translator:
@@ -60,6 +68,21 @@ class Translator:
         sampling = validated(Sampling, {"hbar": hbar, "samples": samples, "seed": seed})
         return [[self.text(one) for one in group] for group in self.sample_lines(lines, sampling, first_line)]
 
+    def variants(
+        self, lines: Iterable[str], variants: int = DEFAULT.samples, seed: int = DEFAULT.seed, first_line: int = 1
+    ) -> list[list[str]]:
+        """`variants` translations of each line, with latents drawn from their priors and words chosen greedily."""
+        network, chosen = self.model.network, validated(Variants, {"variants": variants, "seed": seed})
+        if not (isinstance(network, EncoderDecoder) and network.architecture.latent):
+            raise SemaugError(
+                "variants need a model with latents, such as the systems sent and sdec. This one has none; "
+                "`sample` gives varied translations from any model."
+            )
+        sampling = Sampling(hbar=math.inf, samples=chosen.variants, seed=chosen.seed)
+        run = partial(self.sample_ids, sampling=sampling, draw_latents=True)
+        groups = self._by_parts(lines, run, sampling.samples, sampling.block, first_line)
+        return [[self.text(one) for one in group] for group in groups]
+
     def text(self, hypothesis: Hypothesis) -> str:
         return self.model.target.decode(hypothesis.ids)
 
@@ -77,8 +100,13 @@ class Translator:
         run = partial(self.sample_ids, sampling=sampling)
         return self._by_parts(lines, run, sampling.samples, sampling.block, first_line)
 
-    def sample_ids(self, sentences: Ragged, lines: Ints, sampling: Sampling) -> list[list[Hypothesis]]:
+    def sample_ids(
+        self, sentences: Ragged, lines: Ints, sampling: Sampling, draw_latents: bool = False
+    ) -> list[list[Hypothesis]]:
         def run(stepper: Stepper, batch: Ints) -> list[list[Hypothesis]]:
+            if draw_latents and isinstance(stepper.decoding, LatentDecoding):
+                keys = keys_of(sampling.seed, lines[batch], sampling.samples)
+                stepper.decoding.keys = torch.from_numpy(keys).to(stepper.sentences.device)
             noise = uniforms(sampling.seed, lines[batch], sampling.samples, stepper.max_steps)
             return sample(stepper, torch.from_numpy(noise).to(stepper.sentences.device), sampling.hbar, self._chooser)
 

@@ -17,6 +17,7 @@ class Preset(NamedTuple):
     batch_tokens: int
     lr: float
     warmup: int
+    lstm: bool = False
 
 
 PRESETS = {
@@ -26,6 +27,7 @@ PRESETS = {
     # The paper's rate, width^-0.5 * min(t^-0.5, t * 8000^-1.5), peaks at (width * 8000)^-0.5.
     "base": Preset(6, 512, 2048, 8, 0.1, 32_000, 100_000, 16_384, (512 * 8_000) ** -0.5, 8_000),
     "big": Preset(6, 1024, 4096, 16, 0.3, 32_000, 300_000, 16_384, (1024 * 8_000) ** -0.5, 8_000),
+    "lstm": Preset(1, 1024, 256, 1, 0.5, 50_000, 50_000, 2_560, 0.001, 4_000, lstm=True),
 }
 
 
@@ -64,6 +66,10 @@ def with_defaults(config: dict[str, Any]) -> dict[str, Any]:
         heads=preset.heads,
         dropout=preset.dropout,
     )
+    if preset.lstm:  # the rest of the slides' settings
+        fill("model", kind="lstm")
+        fill("train", label_smoothing=0.0)
+        fill("decode", beam=5, length_penalty=1.0)
     sharing = "joint" if is_chinese(source) == is_chinese(target) else "separate"
     fill("subwords", merges=preset.merges, vocabulary=fill("subwords", codes=sharing)["codes"])
     first = updates("train", preset.updates)

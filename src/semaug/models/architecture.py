@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from semaug.experiment.settings import Count, Shape
+from semaug.experiment.settings import Count
+from semaug.experiment.shapes import Shape
 
 Activation = Literal["relu", "gelu", "swish"]
 

@@ -11,8 +11,9 @@ from safetensors.torch import load_file, save
 from semaug.errors import SemaugError
 from semaug.files import read_json, write_json
 from semaug.models.architecture import Architecture
+from semaug.models.encoder_decoder import EncoderDecoder
+from semaug.models.kinds import build
 from semaug.models.network import Network
-from semaug.models.transformer import Transformer
 from semaug.text.codec import Codec
 
 FORMAT = 2  # the newest. A folder says 1 if it needs nothing that came later, so that release 0.1.0 reads it too
@@ -31,11 +32,11 @@ class Model(Generic[N_co]):
     target: Codec
     max_length: int  # source ids that it reads at once; a longer line is translated in parts
 
-    def save(self: "Model[Transformer]", folder: Path) -> None:
+    def save(self: "Model[EncoderDecoder]", folder: Path) -> None:
         architecture = self.network.architecture
         later = architecture.model_dump(exclude=FIRST_FIELDS, exclude_defaults=True)
         description = {
-            "format": FORMAT if later else 1,
+            "format": max(FORMAT if later else 1, self.source.format, self.target.format),
             "source": self.source.language,
             "target": self.target.language,
             "max_length": self.max_length,
@@ -48,7 +49,7 @@ class Model(Generic[N_co]):
         self.target.save(folder)
 
     @staticmethod
-    def load(folder: Path) -> "Model[Transformer]":
+    def load(folder: Path) -> "Model[EncoderDecoder]":
         if not (folder / "model.json").is_file():
             raise SemaugError(f"{folder} is not a model folder: it has no model.json")
         try:
@@ -56,7 +57,7 @@ class Model(Generic[N_co]):
             if description["format"] not in range(1, FORMAT + 1):
                 raise SemaugError(f"{folder} has model format {description['format']}, not {FORMAT}. Upgrade semaug.")
             with torch.device("meta"):
-                network = Transformer(Architecture(**description["architecture"]))
+                network = build(Architecture(**description["architecture"]))
             network.load_state_dict(load_file(folder / "weights.safetensors"), assign=True)
             source, target = (Codec.load(folder, description[side]) for side in ("source", "target"))
             if (len(source), len(target)) != (network.architecture.source_types, network.architecture.target_types):

@@ -4,6 +4,7 @@ In float32 on a CPU, torch calls MKL, which runs at half speed on AMD's processo
 and already uses for bfloat16, is fast on both makers'.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -28,8 +29,10 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 class Linear(nn.Linear):
+    in_loop: Callable[[Tensor], Tensor] | None = None
+
     def forward(self, input: Tensor) -> Tensor:
-        return linear(input, self.weight, self.bias)
+        return linear(input, self.weight, self.bias) if self.in_loop is None else self.in_loop(input)
 
 
 class _OneDNN(torch.autograd.Function):

@@ -19,6 +19,28 @@ class Rows(NamedTuple):
         """From [rows, 3, width]."""
         return Rows(*planes.long().unbind(1))
 
+    def members(self, slots: int) -> Tensor:
+        """[rows, slots, width]: whether a position belongs to a slot."""
+        return self.segments[:, None, :] == torch.arange(slots, device=self.segments.device)[:, None]
+
+    def means(self, states: Tensor, slots: int) -> Tensor:
+        """[rows, slots, ·]: the mean of each sentence's `states`."""
+        members = self.members(slots)
+        return (members / members.sum(-1, keepdim=True).clamp(min=1)).to(states.dtype) @ states
+
+    def sums(self, values: Tensor, slots: int) -> Tensor:
+        """[rows, slots], from a number for each position."""
+        return (self.members(slots) * values[:, None]).sum(-1)
+
+    def spread(self, values: Tensor) -> Tensor:
+        """Give each position the one of `values` [rows, slots, ·] that belongs to its sentence."""
+        return values.gather(1, self.segments[..., None].expand(-1, -1, values.shape[2]))
+
+    def sentences(self, slots: int) -> Tensor:
+        """[rows, slots]: which slots hold a sentence."""
+        numbers = torch.arange(slots, device=self.segments.device)
+        return (numbers > 0) & (numbers <= self.segments.amax(1, keepdim=True))
+
 
 def additive(allowed: Tensor, like: Tensor) -> Tensor:
     """A mask as attention takes it, made once for all layers."""
@@ -34,3 +56,8 @@ def same_sentence(queries: Tensor, keys: Tensor) -> Tensor:
 def earlier_in_sentence(segments: Tensor) -> Tensor:
     columns = torch.arange(segments.shape[1], device=segments.device)
     return same_sentence(segments, segments) & (columns[:, None] >= columns)
+
+
+def later_in_sentence(segments: Tensor) -> Tensor:
+    columns = torch.arange(segments.shape[1], device=segments.device)
+    return same_sentence(segments, segments) & (columns[:, None] <= columns)

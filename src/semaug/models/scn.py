@@ -1,38 +1,16 @@
 """The semantic constrained network of Wei et al. (2020), section 3.1, on packed rows."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, relu
 
+from semaug.models.gaussian import Gaussian
 from semaug.models.products import Linear
 from semaug.models.rows import Rows
 
 WINDOWS = (2, 3, 4, 5)
 MAPS = 128
 LOG_VARIANCE_RANGE = (-8, 4)
-
-
-class Gaussian(NamedTuple):
-    """Eq. 6."""
-
-    mean: Tensor
-    log_variance: Tensor
-
-    @property
-    def sigma(self) -> Tensor:
-        return (self.log_variance / 2).exp()
-
-    def sample(self, epsilon: Tensor) -> Tensor:
-        """Eq. 9."""
-        return self.mean + self.sigma * epsilon
-
-    def kl(self, other: "Gaussian") -> Tensor:
-        """Eq. 5, without its sign: KL(self ‖ other), summed over the last dimension."""
-        log_ratio = self.log_variance - other.log_variance
-        distance = (self.mean - other.mean).square() / other.log_variance.exp()
-        return (log_ratio.exp() - log_ratio + distance - 1).sum(-1) / 2
 
 
 class SCN(nn.Module):
@@ -75,6 +53,6 @@ class SCN(nn.Module):
 
     def augment(self, states: Tensor, source: Rows, z: Tensor) -> tuple[Tensor, Tensor]:
         """Eq. 10: the states that the decoder attends to, and the gate that mixed them."""
-        z = z.to(states.dtype).gather(1, source.segments[..., None].expand_as(states))
+        z = source.spread(z.to(states.dtype))
         g = self.gate(states, z).to(states.dtype)
         return self.norm(g * z + (1 - g) * states), g

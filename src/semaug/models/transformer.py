@@ -1,4 +1,4 @@
-"""The Transformer, with or without an SCN between its encoder and decoder."""
+"""The Transformer, and its forms of SENT and SDEC."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,20 +7,27 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
+from semaug.data.packing import slots
 from semaug.models.architecture import Architecture
+from semaug.models.encoder_decoder import EncoderDecoder, LatentDecoding, of_parents, previous_tokens
+from semaug.models.latents import Draw, Latent, SentenceLatent
 from semaug.models.layers import DecoderLayer, Dropout, EncoderLayer
-from semaug.models.network import Decoding, Network, Output, aligned
-from semaug.models.rows import Rows, additive, earlier_in_sentence, same_sentence
+from semaug.models.network import Decoding, Output, aligned
+from semaug.models.products import Linear
+from semaug.models.rows import Rows, additive, earlier_in_sentence, later_in_sentence, same_sentence
 from semaug.models.scn import SCN
-from semaug.text.codec import BOS
 
 
-class Transformer(Network):
+class Transformer(EncoderDecoder):
+    """The target's embeddings are the output layer too.
+
+    w is added to every input of the decoder. SDEC's zᵢ is drawn from the state between the lower and the upper half
+    of its layers, and added to that state, so all positions are trained at once.
+    """
+
     def __init__(self, architecture: Architecture) -> None:
-        super().__init__()
-        self.architecture = a = architecture
-        self.target_embedding = _embedding(a.target_types, a.width)
-        self.source_embedding = None if a.shared_embeddings else _embedding(a.source_types, a.width)
+        super().__init__(architecture, architecture.width)
+        a, k = architecture, architecture.latent_size
         self.dropout = Dropout(a.dropout)
         self.encoder = nn.ModuleList(EncoderLayer(a) for _ in range(a.encoder_layers))
         self.encoder_norm = nn.LayerNorm(a.width) if a.norm == "pre" else nn.Identity()
@@ -28,25 +35,20 @@ class Transformer(Network):
         self.decoder_norm = nn.LayerNorm(a.width) if a.norm == "pre" else nn.Identity()
         self.scn = SCN(a.width) if a.scn else None
         self.output_bias = nn.Parameter(torch.zeros(aligned(a.target_types))) if a.output_bias else None
-
-    @property
-    def target_types(self) -> int:
-        return self.architecture.target_types
+        self.sentence_latent = self.word_latent = None
+        if a.latent:
+            self.sentence_latent = SentenceLatent(a.width, k)
+            self.target_encoder, self.from_w = EncoderLayer(a), Linear(k, a.width, bias=False)
+        if a.latent == "sdec":
+            self.word_latent = Latent(a.width, a.width, k, residual=True)
+            self.look_ahead, self.from_z = EncoderLayer(a), Linear(k, a.width, bias=False)
 
     @property
     def output(self) -> Output:
         return Output(self.target_embedding, self.output_bias)
 
-    def initialise(self) -> "Transformer":
-        for module in self.modules():
-            if isinstance(module, nn.Linear):
-                nn.init.xavier_uniform_(module.weight)
-                if module.bias is not None:
-                    nn.init.zeros_(module.bias)
-        for embedding in (self.target_embedding, self.source_embedding):
-            if embedding is not None:
-                nn.init.normal_(embedding, std=self.architecture.width**-0.5)
-        return self
+    def slots(self, width: int) -> int:
+        return slots(width)
 
     def embed(self, embedding: Tensor, tokens: Tensor, positions: Tensor) -> Tensor:
         width = embedding.shape[1]
@@ -57,21 +59,19 @@ class Transformer(Network):
         return embedded
 
     def encode(self, source: Rows) -> Tensor:
-        """H, the output of the top layer: [rows, width of a row, model width]."""
-        embedding = self.target_embedding if self.source_embedding is None else self.source_embedding
-        x = self.embed(embedding, source.tokens, source.positions)
+        x = self.embed(self.source_table, source.tokens, source.positions)
         mask = additive(same_sentence(source.segments, source.segments), x)
         for layer in self.encoder:
             x = layer(x, mask)
         states: Tensor = self.encoder_norm(x)
         return states
 
-    def read(self, source: Rows, slots: int) -> Tensor:
-        """The states that the decoder attends to when translating. The SCN's z is its mean."""
-        states = self.encode(source)
-        if self.scn is None:
-            return states
-        return self.scn.augment(states, source, self.scn.distribution(states, source, slots).mean)[0]
+    def look(self, target: Rows) -> tuple[Tensor, Tensor | None]:
+        e, segments = self.embed(self.target_embedding.detach(), target.tokens, target.positions), target.segments
+        whole = _standard(self.target_encoder(e, additive(same_sentence(segments, segments), e)))
+        if self.word_latent is None:
+            return whole, None
+        return whole, _standard(self.look_ahead(e, additive(later_in_sentence(segments), e)))
 
     def remember(self, states: Tensor) -> list[Tensor]:
         return [layer.cross_attention.remember(states) for layer in cast(Iterator[DecoderLayer], self.decoder)]
@@ -83,21 +83,29 @@ class Transformer(Network):
         mask: Tensor,
         memories: Sequence[Tensor],
         memory_mask: Tensor,
-        caches: Sequence[Tensor] | None = None,
-    ) -> Tensor:
-        """The states that predict what follows `tokens`."""
-        x = self.embed(self.target_embedding, tokens, positions)
+        caches: Sequence[Tensor] | None,
+        w: Tensor | None,
+        ahead: Tensor | None,
+        noise: Tensor | None,
+    ) -> tuple[Tensor, Draw | None]:
+        """The states that predict what follows `tokens`, and the word latents behind them."""
+        x, draw = self.embed(self.target_embedding, tokens, positions), None
+        if w is not None:
+            x = x + self.from_w(w)
         mask, memory_mask = additive(mask, x), additive(memory_mask, x)
         for i, layer in enumerate(self.decoder):
+            if self.word_latent and i == len(self.decoder) // 2:
+                draw = self.word_latent(_standard(x), ahead, noise)
+                x = x + self.from_z(draw.z.to(x.dtype))
             x = layer(x, mask, memories[i], memory_mask, None if caches is None else caches[i])
-        states: Tensor = self.decoder_norm(x)
-        return states
+        return self.decoder_norm(x), draw
 
-    def force(self, states: Tensor, source: Rows, target: Rows) -> Tensor:
-        """Teacher forcing: the states that predict each target token from those before it."""
-        previous = target.tokens.roll(1, dims=1).masked_fill(target.positions == 0, BOS)
+    def teach(
+        self, states: Tensor, source: Rows, target: Rows, w: Tensor | None, ahead: Tensor | None, noise: Tensor | None
+    ) -> tuple[Tensor, Draw | None]:
         mask, memory_mask = earlier_in_sentence(target.segments), same_sentence(target.segments, source.segments)
-        return self.decode(previous, target.positions, mask, self.remember(states), memory_mask)
+        previous, memories = previous_tokens(target), self.remember(states)
+        return self.decode(previous, target.positions, mask, memories, memory_mask, None, w, ahead, noise)
 
     def sentence_bytes(self, length: int, group: int, steps: int) -> int:
         a = self.architecture
@@ -106,20 +114,22 @@ class Transformer(Network):
         return keys_and_values + encoding + group * group * steps * 6
 
     def begin(self, source: Rows, group: int, steps: int) -> Decoding:
-        return Caches(self, source, group, steps)
+        return Caches(self, self.read(source, slots=2), source, group, steps)
 
 
-class Caches(Decoding):
+class Caches(LatentDecoding):
     """A sentence's hypotheses are the queries of one attention call.
 
     They share the source's keys, and one cache in which a mask picks out each one's ancestors, so beam search
     never moves the cache.
     """
 
-    def __init__(self, network: Transformer, source: Rows, group: int, steps: int) -> None:
-        self._network, self._group, self._steps = network, group, 0
+    def __init__(self, network: Transformer, states: Tensor, source: Rows, group: int, steps: int) -> None:
+        super().__init__(network, states, source, group)
+        self._network = network
+        self._w: Tensor | None = None
         count, a = len(source.tokens), network.architecture
-        self._memories = [memory.contiguous() for memory in network.remember(network.read(source, slots=2))]
+        self._memories = [memory.contiguous() for memory in network.remember(states)]
         self._memory_mask = source.segments.bool()[:, None, None, :]
         shape = (2, count, a.heads, steps * group, a.width // a.heads)
         self._caches = [memory.new_empty(shape) for memory in self._memories]
@@ -127,22 +137,30 @@ class Caches(Decoding):
 
     def step(self, tokens: Tensor, bans: Tensor) -> Tensor:
         end = (self._steps + 1) * self._group
-        states = self._network.decode(
+        if not self._steps:
+            self._w = self._draw_w()
+        states, _ = self._network.decode(
             tokens,
             tokens.new_full((1, 1), self._steps),
             self._ancestors[:, None, :, :end],
             self._memories,
             self._memory_mask,
             [cache[..., :end, :] for cache in self._caches],
+            self._w,
+            None,
+            self._noise(self._steps + 1) if self._network.word_latent else None,
         )
         self._steps += 1
         return self._network.output.logits(states, bans)
 
     def follow(self, parents: Tensor) -> None:
         past = self._ancestors[..., : self._steps * self._group]
-        past.copy_(past.gather(1, parents[..., None].expand_as(past)))
+        past.copy_(of_parents(past, parents))
+        self._w = None if self._w is None else of_parents(self._w, parents)
 
     def keep(self, stay: Tensor, gaps: Tensor) -> None:
+        super().keep(stay, gaps)
+        self._w = None if self._w is None else self._w[stay]
         movers = stay[gaps]
         for tensor in (*self._memories, *(cache[..., : self._steps * self._group, :] for cache in self._caches)):
             tensor[:, gaps] = tensor[:, movers]
@@ -151,5 +169,6 @@ class Caches(Decoding):
         self._memory_mask, self._ancestors = self._memory_mask[stay], self._ancestors[stay]
 
 
-def _embedding(types: int, width: int) -> nn.Parameter:
-    return nn.Parameter(torch.empty(aligned(types), width))
+def _standard(x: Tensor) -> Tensor:
+    """A pre-norm layer's output has no fixed scale, and would saturate the tanh of a latent's head."""
+    return nn.functional.layer_norm(x, x.shape[-1:])

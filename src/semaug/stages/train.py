@@ -86,7 +86,7 @@ def _train(
     results, earlier_cost = Trainer(
         title=job.label if isinstance(job, Finetune) else f"{job.stage} {job.label}",
         network=model.network.to(device),
-        recipe=Recipe(loss, batches.shape, job.schedule.clip_norm, dtype, engine_for(job), ranks),
+        recipe=Recipe(loss, job.schedule.clip_norm, dtype, engine_for(job), ranks),
         batches=batches,
         schedule=job.schedule,
         validate=validate,

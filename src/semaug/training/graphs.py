@@ -7,16 +7,27 @@ import torch
 EAGER_CALLS = 3  # in which kernels are compiled and tuned, and the optimiser makes its state
 
 
+class Graphs:
+    """Functions that run one at a time and keep nothing between runs, so that their graphs can share memory."""
+
+    def __init__(self) -> None:
+        self.stream = torch.cuda.Stream()
+        self.pool = torch.cuda.graph_pool_handle()
+
+    def of(self, function: Callable[[], None]) -> "Graphed":
+        return Graphed(function, self)
+
+
 class Graphed:
     """Calls `function`, which must read and write only tensors that stay in place.
 
     The first calls do their work eagerly. The next is recorded, and from then on the record is replayed.
     """
 
-    def __init__(self, function: Callable[[], None]) -> None:
+    def __init__(self, function: Callable[[], None], graphs: Graphs) -> None:
         self._function = function
         self._calls = 0
-        self._stream = torch.cuda.Stream()
+        self._stream, self._pool = graphs.stream, graphs.pool
         self._graph = torch.cuda.CUDAGraph()
 
     def __call__(self) -> None:
@@ -28,6 +39,6 @@ class Graphed:
             torch.cuda.current_stream().wait_stream(self._stream)
             return
         if self._calls == EAGER_CALLS + 1:
-            with torch.cuda.graph(self._graph, stream=self._stream):
+            with torch.cuda.graph(self._graph, pool=self._pool, stream=self._stream):
                 self._function()
         self._graph.replay()

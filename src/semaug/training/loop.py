@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from semaug.data.batches import Batches
+from semaug.data.buckets import by_length
 from semaug.errors import OutOfTime, SemaugError
 from semaug.experiment.settings import Schedule
-from semaug.models.transformer import Transformer
+from semaug.models.encoder_decoder import EncoderDecoder
 from semaug.training.checkpoints import Checkpoints, Progress
 from semaug.training.monitor import Monitor
 from semaug.training.step import Recipe, Step, Update
@@ -39,7 +40,7 @@ def learning_rate(schedule: Schedule, update: int, earlier: int = 0) -> float:
 @dataclass
 class Trainer:
     title: str
-    network: Transformer
+    network: EncoderDecoder
     recipe: Recipe
     batches: Batches
     schedule: Schedule
@@ -78,20 +79,22 @@ class Trainer:
     def _train(
         self, step: Step, apply: Callable[[Update], None], progress: Progress, monitor: Monitor, stop: threading.Event
     ) -> None:
-        schedule, stream = self.schedule, self.batches.stream(progress.position)
+        schedule, loss = self.schedule, self.recipe.loss
+        stream = (by_length if self.network.recurrent else Batches.stream)(self.batches, progress.position)
         gpus = self.recipe.ranks if step.device.type == "cuda" else 0
         saved = time.monotonic()
         began = saved - progress.seconds
         while progress.update < schedule.updates and progress.stalls < (schedule.patience or math.inf):
             batch, progress.position = next(stream)
             rate = learning_rate(schedule, progress.update + 1, self.earlier_updates)
-            gamma = self.recipe.loss.gamma(progress.update)
-            apply(Update(batch, rate, gamma, (*self.batches.seed, progress.update)))
+            gamma, beta = loss.gamma(progress.update), loss.beta(progress.update)
+            apply(Update(batch, rate, gamma, (*self.batches.seed, progress.update), beta))
             progress.update += 1
             monitor.advance()
             validating = progress.update % schedule.validate_every == 0 or progress.update == schedule.updates
             if validating:
-                monitor.validated(self._record(step, progress, began, {"lr": rate, "gamma": gamma}))
+                extras = {"lr": rate, "gamma": gamma} | ({"beta": beta} if loss.elbo else {})
+                monitor.validated(self._record(step, progress, began, extras))
             now = time.monotonic()
             stopped, late = stop.is_set(), now > self.deadline
             if validating or stopped or late or now - saved > 60 * self.recipe.engine.checkpoint_minutes:

@@ -1,9 +1,10 @@
-"""One update of the weights. Its shapes are fixed, and nothing in it waits for the host."""
+"""One update of the weights. Its shapes are few, and nothing in it waits for the host."""
 
 import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ from torch import Tensor
 from semaug.data.ragged import Ints
 from semaug.errors import SemaugError
 from semaug.experiment.settings import Engine
-from semaug.models.transformer import Transformer
-from semaug.training.graphs import Graphed
+from semaug.models.encoder_decoder import EncoderDecoder
+from semaug.training.graphs import Graphs
 from semaug.training.objectives import Loss
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,6 @@ class Recipe:
     """What all updates of a run have in common."""
 
     loss: Loss
-    shape: tuple[int, ...]  # of a packed batch
     clip_norm: float
     dtype: torch.dtype
     engine: Engine
@@ -38,6 +38,15 @@ class Update(NamedTuple):
     rate: float
     gamma: float
     seed: tuple[int, ...]  # of its dropout and noise
+    beta: float = 0.0
+
+
+class Pass(NamedTuple):
+    """The inputs of a micro-batch, and the function that adds its gradients."""
+
+    batch: Tensor
+    noise: Tensor
+    run: Callable[[], None]
 
 
 class Step:
@@ -46,11 +55,12 @@ class Step:
     Inputs are copied into buffers that never move, so that both halves can be replayed as CUDA graphs.
     """
 
-    def __init__(self, network: Transformer, recipe: Recipe, rank: int = 0) -> None:
+    def __init__(self, network: EncoderDecoder, recipe: Recipe, rank: int = 0) -> None:
         self.network, self.recipe, self.rank = network, recipe, rank
-        self.device = device = network.target_embedding.device
+        self.device = device = network.device
         self._graphed = recipe.engine.cuda_graphs and device.type == "cuda"
-        self._rate, self._gamma, self._tokens, self._skipped = (torch.zeros((), device=device) for _ in range(4))
+        scalars = [torch.zeros((), device=device) for _ in range(5)]
+        self._rate, self._gamma, self._beta, self._tokens, self._skipped = scalars
         self._totals = torch.zeros(len(recipe.loss.statistics) + 1, dtype=torch.float64, device=device)  # tokens last
 
         # All that ranks add up lies in one buffer. Fused kernels want each gradient aligned in it.
@@ -65,19 +75,19 @@ class Step:
             self._adam.state[parameter] = {"step": torch.zeros((), device=device), **moments}
 
         self._forward: Callable[..., tuple[Tensor, Tensor]] = recipe.loss.__call__
-        if recipe.engine.compile:
+        if recipe.engine.compile and not network.recurrent:  # whose loops would be unrolled anew for each length
             self._forward = torch.compile(self._forward, fullgraph=True, dynamic=False)
-        self._run_adam = Graphed(self._apply) if self._graphed else self._apply
-        self._share = math.ceil(recipe.shape[0] / recipe.ranks)  # rows
-        self._divide(max(1, recipe.engine.micro_tokens // recipe.shape[-1]))
+        self._run_adam = Graphs().of(self._apply) if self._graphed else self._apply
+        self._divide(recipe.engine.micro_tokens)
 
     def __call__(self, update: Update) -> None:
         while not self._fits(update):
-            if len(self._batch) == 1:
+            rows = self._micro_rows(update.batch.shape)
+            if rows == 1:
                 raise SemaugError("one row of a batch does not fit in memory. Lower clean.max_length or the model.")
             self._buffer.zero_()
-            self._divide(len(self._batch) // 2)
-            log.warning(f"out of memory: going on with {self._batch[:, 0, 0].numel():,} tokens at a time")
+            self._divide(rows // 2 * update.batch.shape[-1])
+            log.warning(f"out of memory: going on with {self._micro_tokens:,} tokens at a time")
         if self.recipe.ranks > 1:
             dist.all_reduce(self._buffer)
         self._rate.fill_(update.rate)
@@ -86,19 +96,21 @@ class Step:
     def accumulate(self, update: Update) -> None:
         """Add this rank's part of the gradient of the loss for each target token."""
         self._gamma.fill_(update.gamma)
+        self._beta.fill_(update.beta)
         self._tokens.fill_(int(np.count_nonzero(update.batch[:, -1, 1])))
-        mine, size = slice(self.rank * self._share, (self.rank + 1) * self._share), len(self._batch)
+        micro, share = self._pass_for(update.batch.shape), math.ceil(len(update.batch) / self.recipe.ranks)
+        mine, size = slice(self.rank * share, (self.rank + 1) * share), len(micro.batch)
         rows = torch.from_numpy(update.batch[mine]).to(self.device, non_blocking=True)
         # Drawn for the whole update, so that it does not depend on how the update is divided.
         self._seed(*update.seed)
-        noise = torch.randn(len(update.batch), *self._noise.shape[1:], device=self.device)[mine]
+        noise = torch.randn(len(update.batch), micro.noise.shape[1], device=self.device)[mine]
         self._seed(*update.seed, 1 + self.rank)
         for start in range(0, len(rows), size):
             count = min(size, len(rows) - start)
             if count < size:
-                self._batch.zero_()
-            self._batch[:count], self._noise[:count] = rows[start : start + size], noise[start : start + size]
-            self._run_pass()
+                micro.batch.zero_()
+            micro.batch[:count], micro.noise[:count] = rows[start : start + size], noise[start : start + size]
+            micro.run()
 
     def _fits(self, update: Update) -> bool:
         try:
@@ -107,24 +119,35 @@ class Step:
             return False  # and only outside the handler are the failed pass's tensors freed
         return True
 
-    def _divide(self, most_rows: int) -> None:
-        """Make the buffers for equal micro-batches of at most so many rows."""
-        rows, shape = math.ceil(self._share / math.ceil(self._share / most_rows)), self.recipe.shape
-        self._batch = torch.zeros(rows, *shape[1:], dtype=torch.int32, device=self.device)
-        self._noise = torch.zeros(rows, *self.recipe.loss.noise_shape(self.network, shape[-1]), device=self.device)
-        self._run_pass = Graphed(self._pass) if self._graphed else self._pass
+    def _divide(self, micro_tokens: int) -> None:
+        self._micro_tokens = micro_tokens
+        self._passes: dict[tuple[int, ...], Pass] = {}  # by the shape of a batch
+        self._graphs = Graphs() if self._graphed else None
+
+    def _micro_rows(self, shape: tuple[int, ...]) -> int:
+        """This rank's rows are divided equally."""
+        share = math.ceil(shape[0] / self.recipe.ranks)
+        return math.ceil(share / math.ceil(share / max(1, self._micro_tokens // shape[-1])))
+
+    def _pass_for(self, shape: tuple[int, ...]) -> Pass:
+        if shape not in self._passes:
+            batch = torch.zeros(self._micro_rows(shape), *shape[1:], dtype=torch.int32, device=self.device)
+            noise = torch.zeros(len(batch), self.recipe.loss.noise_size(self.network, shape[-1]), device=self.device)
+            run = partial(self._pass, batch, noise)
+            self._passes[shape] = Pass(batch, noise, self._graphs.of(run) if self._graphs else run)
+        return self._passes[shape]
 
     def _seed(self, *parts: int) -> None:
         cuda = self.device.type == "cuda"
         generator = torch.cuda.default_generators[self.device.index] if cuda else torch.default_generator
         generator.manual_seed(int(np.random.SeedSequence(parts).generate_state(1)[0]))
 
-    def _pass(self) -> None:
+    def _pass(self, batch: Tensor, noise: Tensor) -> None:
         half = self.recipe.dtype != torch.float32
         with torch.autocast(self.device.type, torch.bfloat16, enabled=half, cache_enabled=False):
-            total, means = self._forward(self.network, self._batch, self._noise, self._gamma)
+            total, means = self._forward(self.network, batch, noise, self._gamma, self._beta)
         (total / self._tokens).backward()
-        tokens = self._batch[:, -1, 1].count_nonzero() * total.detach().isfinite()
+        tokens = batch[:, -1, 1].count_nonzero() * total.detach().isfinite()
         self._sums += torch.cat([means.detach().nan_to_num() * tokens, tokens[None]])
 
     def _apply(self) -> None:

@@ -18,8 +18,9 @@ import torch
 import torch.distributed as dist
 
 from semaug.errors import SemaugError
+from semaug.models.architecture import Architecture
 from semaug.models.devices import keep_freed_memory
-from semaug.models.transformer import Architecture, Transformer
+from semaug.models.kinds import build
 from semaug.training.step import Recipe, Step, Update
 
 
@@ -74,7 +75,7 @@ def _follow(
     torch.set_num_threads(threads)
     if kind == "cuda":
         torch.cuda.set_device(rank)
-    step = Step(Transformer(architecture).to(kind), recipe, rank)
+    step = Step(build(architecture).to(kind), recipe, rank)
     pipe.send("ready")
     _join(step, meeting)
     with suppress(EOFError):
