@@ -10,7 +10,7 @@ from torch.distributions import Normal, kl_divergence
 from torch.nn.functional import cross_entropy, softplus
 from toys import learn_codec, sentences
 
-from semaug import SemaugError
+from semaug import SemaugError, load
 from semaug.data.batches import Batches, Part
 from semaug.data.buckets import bucket, by_length
 from semaug.data.packing import pack
@@ -254,7 +254,7 @@ def test_its_folder_comes_back_whole(texts, tmp_path, kind, latent):
     translator = texts(kind, latent)
     translator.model.save(tmp_path)
     assert '"format": 2' in (tmp_path / "model.json").read_text()
-    assert Translator.load(tmp_path, "cpu", "auto").sample(["a b c"], 0) == translator.sample(["a b c"], 0)
+    assert load(tmp_path, "cpu").sample(["a b c"], 0) == translator.sample(["a b c"], 0)
 
 
 def test_batches_by_length_hold_each_pair_once_with_little_padding_and_resume():

@@ -18,7 +18,7 @@ from semaug.decoding.stepper import EXTRA_LENGTH
 from semaug.models.architecture import Architecture
 from semaug.models.folder import Model
 from semaug.models.transformer import Transformer
-from semaug.text.codec import BOS, EOS, PAD, SPECIALS, UNK, Codec
+from semaug.text.codec import EOS, SPECIALS, Codec
 from semaug.text.subwords import HEADER
 
 SAMPLES, BEAM, ALPHA = 3, 4, 0.6
@@ -68,7 +68,7 @@ def _compare(
     task = task | {"samples": SAMPLES, "beam": BEAM, "alpha": ALPHA, "compiled": False, "precision": "float32"}
     task |= {"converted": tempfile.mkdtemp(dir=options.scratch), "layouts": _layouts(options, lines, sizes)}
     task |= {"warm_up": lines if options.gpu else max(1, lines // 16)}
-    peer_work(options, "convert_ctranslate2", task | {"pad": PAD, "bos": BOS, "eos": EOS, "unk": UNK})
+    work(options, "convert_ctranslate2", task)
     agreement = _check_greedy(options, task | {"search": "greedy", "sentences": task["sentences"][:checked]})
 
     searches = (("sample", f"Sample {SAMPLES}", SAMPLES, 3), ("beam", f"Beam {BEAM}", 1, 2))

@@ -13,9 +13,9 @@ from semaug.decoding.batching import decode
 from semaug.decoding.beam import beam_search
 from semaug.decoding.hypothesis import Hypothesis
 from semaug.decoding.stepper import Stepper
-from semaug.decoding.translator import Translator
 from semaug.experiment.settings import Sampling
 from semaug.models.devices import keep_freed_memory
+from semaug.pretrained.opening import open_translator
 
 TRIALS = 2
 
@@ -35,7 +35,7 @@ def measure(task: Task) -> object:
     torch.set_num_threads(task.threads)
     if task.fixed:
         fix_length(task.max_steps)
-    translator = Translator.load(task.model, task.device, task.precision, task.compiled)
+    translator = open_translator(task.model, task.device, task.precision, task.compiled)
     sentences = Ragged.of(task.sentences)
 
     def search(part: Ragged) -> list[list[Hypothesis]]:

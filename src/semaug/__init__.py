@@ -15,9 +15,14 @@ if TYPE_CHECKING:
 __all__ = ["SemaugError", "load"]
 
 
-def load(folder: str | Path, device: Device = "auto", precision: Precision = "auto") -> Translator:
-    """Open a model folder, ready to `translate` and `sample`."""
-    # Imported here so that planning a workflow never imports torch.
-    from semaug.decoding.translator import Translator
+def load(
+    folder: str | Path, device: Device = "auto", precision: Precision = "auto", **options: str | None
+) -> Translator:
+    """Open a model folder, or a Hugging Face model by folder or name, ready to `translate` and `sample`.
 
-    return Translator.load(folder, device, precision)
+    A Hugging Face model may take the options `prefix`, `source_code`, `target_code` and `revision`.
+    """
+    # Imported here so that planning a workflow never imports torch.
+    from semaug.pretrained.opening import open_translator
+
+    return open_translator(folder, device, precision, compiled=False, **options)

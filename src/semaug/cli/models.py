@@ -3,14 +3,18 @@
 import sys
 from collections.abc import Callable, Iterable
 from itertools import chain
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from semaug import SemaugError, load
 
-Model = Annotated[Path, typer.Option(metavar="DIR", help="A model folder, such as results/demo/models/scn.")]
+Model = Annotated[
+    str, typer.Option(metavar="DIR", help="A model folder, such as results/demo/models/scn, or a Hugging Face name.")
+]
+Prefix = Annotated[str | None, typer.Option(help="For T5: the text to put before each line.")]
+Code = Annotated[str | None, typer.Option(help="For a multilingual Hugging Face model: its name for the language.")]
+Revision = Annotated[str | None, typer.Option(help="A branch, tag or commit on the Hugging Face hub.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a GPU if there is one.")]
 Precision = Annotated[
     Literal["auto", "float32", "bfloat16"], typer.Option(help="auto is bfloat16 on a GPU and float32 on a CPU.")
@@ -27,13 +31,19 @@ def translate(
     seed: Annotated[int | None, typer.Option(help="Of the variants' draws; 1 by default.")] = None,
     device: Device = "auto",
     precision: Precision = "auto",
+    prefix: Prefix = None,
+    source_code: Code = None,
+    target_code: Code = None,
+    revision: Revision = None,
 ) -> None:
     """Translate standard input, line for line."""
     if variants is None and seed is not None:
         raise SemaugError("--seed belongs to --variants. Without it, nothing is drawn.")
     if variants is not None and (beam not in (None, 1) or length_penalty is not None):
         raise SemaugError("--variants chooses words greedily, so it takes neither --beam nor --length-penalty")
-    translator = load(model, device, precision)
+    translator = load(
+        model, device, precision, prefix=prefix, source_code=source_code, target_code=target_code, revision=revision
+    )
     if variants is None:
         _filter(lambda lines, _: translator.translate(lines, beam, length_penalty))
     else:
@@ -47,9 +57,15 @@ def sample(
     seed: Annotated[int, typer.Option(help="The same seed and input give the same samples.")] = 1,
     device: Device = "auto",
     precision: Precision = "auto",
+    prefix: Prefix = None,
+    source_code: Code = None,
+    target_code: Code = None,
+    revision: Revision = None,
 ) -> None:
     """Write N sampled translations of each line of standard input."""
-    translator = load(model, device, precision)
+    translator = load(
+        model, device, precision, prefix=prefix, source_code=source_code, target_code=target_code, revision=revision
+    )
     _filter(lambda lines, first: chain(*translator.sample(lines, hbar, samples, seed, first)))
 
 

@@ -2,11 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
-from pathlib import Path
-from typing import Self
 
 import numpy as np
 import torch
@@ -18,8 +15,7 @@ from semaug.decoding.hypothesis import Hypothesis
 from semaug.decoding.sampling import Chooser, choose, sample
 from semaug.decoding.stepper import Stepper
 from semaug.errors import SemaugError
-from semaug.experiment.settings import Device, Precision, Samples, Sampling, Search, Section, Seed, validated
-from semaug.models.devices import choose_device, choose_dtype
+from semaug.experiment.settings import Samples, Sampling, Search, Section, Seed, validated
 from semaug.models.encoder_decoder import EncoderDecoder, LatentDecoding
 from semaug.models.folder import Model
 from semaug.models.network import Network
@@ -39,13 +35,6 @@ class Translator:
     def __init__(self, model: Model[Network], compiled: bool = False) -> None:
         self.model = model
         self._chooser: Chooser = torch.compile(choose, dynamic=True) if compiled else choose
-
-    @classmethod
-    def load(cls, folder: str | Path, device: Device, precision: Precision, compiled: bool = False) -> Self:
-        place = choose_device(device)
-        dtype = choose_dtype(precision, place, training=False)
-        model = Model.load(Path(folder).expanduser())
-        return cls(replace(model, network=model.network.to(place, dtype).eval()), compiled)
 
     def translate(
         self, lines: Iterable[str], beam: int | None = None, length_penalty: float | None = None

@@ -10,6 +10,7 @@ from semaug.experiment.gpus import local_gpus
 from semaug.experiment.jobs import Computation
 from semaug.experiment.settings import Engine
 from semaug.models.devices import choose_device, describe, keep_freed_memory
+from semaug.pretrained.opening import open_translator
 from semaug.stages.artefact import Workspace
 
 log = logging.getLogger(__name__)
@@ -34,4 +35,4 @@ def engine_for(job: Computation) -> Engine:
 
 
 def open_model(job: Computation, artefact: Path) -> Translator:
-    return Translator.load(artefact / "model", job.device, job.precision, engine_for(job).compile)
+    return open_translator(artefact / "model", job.device, job.precision, engine_for(job).compile)
