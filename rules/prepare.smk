@@ -1,3 +1,20 @@
+rule download_file:
+    """Fetch a corpus and check its checksum. It runs here, since compute nodes may have no network."""
+    input:
+        experiment.inputs("downloaded"),
+    output:
+        directory(experiment.output("downloaded")),
+    log:
+        experiment.log("downloaded"),
+    localrule: True
+    conda:
+        "../envs/semaug.yaml"
+    resources:
+        **experiment.resources("downloaded"),
+    shell:
+        BUILD
+
+
 rule tokenize_shard:
     """Tokenise one part of the corpus."""
     input:

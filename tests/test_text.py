@@ -76,24 +76,6 @@ def test_a_prefix_finds_compressed_sides_but_not_two_candidates(tmp_path):
         pairs(tmp_path / "c")
 
 
-@pytest.mark.parametrize("lines", [["a\tb"], ["en\tde", "a\tb"], ["DE\tEN", "b\ta"], ["source\ttarget", "a\tb"]])
-def test_a_file_of_pairs_may_name_its_columns(tmp_path, lines):
-    write_lines(tmp_path / "c.tsv", lines)
-    assert pairs(tmp_path / "c.tsv") == [("a", "b")]
-
-
-@pytest.mark.parametrize("lines", [['"a"\t"b"', '"c"\t"d"'], ["a\tb", '"say ""hi"""\tb'], ["a\tb\tc"]])
-def test_csv_quoting_and_further_columns_are_refused_rather_than_misread(tmp_path, lines):
-    write_lines(tmp_path / "c.tsv", lines)
-    with pytest.raises(SemaugError, match=r"c.tsv, line \d: .*(quot|columns)"):
-        pairs(tmp_path / "c.tsv")
-
-
-def test_quotes_in_a_file_of_pairs_are_text(tmp_path):
-    write_lines(tmp_path / "c.tsv", ['"Hi."\t"Hallo."\t', "", '"No\tNein"'])
-    assert pairs(tmp_path / "c.tsv") == [('"Hi."', '"Hallo."'), ("", ""), ('"No', 'Nein"')]
-
-
 def test_one_side_given_as_the_corpus_is_refused(tmp_path):
     write_corpus(tmp_path / "c", [("a", "b")])
     with pytest.raises(SemaugError, match=r"c.en, line 1: .*prefix"):

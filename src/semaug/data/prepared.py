@@ -1,14 +1,19 @@
 """The folder that preparing leaves: its file names, in one place."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from semaug.data.ragged import Ints, Ragged, append_array, map_array
+from semaug.experiment.store import record
 from semaug.files import read_json, write_json
-from semaug.text.cleaning import Hashes
+from semaug.text.cleaning import Hashes, hash_pairs
 from semaug.text.codec import Codec
+from semaug.text.conventions import Conventions
 from semaug.text.corpus import Pair
 
 
@@ -17,6 +22,7 @@ class Prepared:
     """A cleaned and encoded corpus. Side 0 is the source and side 1 the target."""
 
     folder: Path
+    weights: Sequence[float] = ()  # of the training corpora. They are no part of the folder
 
     def codec(self, side: int) -> Codec:
         return Codec.load(self.folder, self.languages[side])
@@ -33,10 +39,19 @@ class Prepared:
     def hashes(self) -> Hashes:
         return map_array(self.folder / "train.hashes", "<u8").reshape(-1, 2)
 
+    def hash_pairs(self, pairs: Iterable[Pair]) -> Hashes:
+        """Of other text, to compare with `hashes`."""
+        return hash_pairs(Conventions(**self._index.get("conventions", {})).pairs(pairs, *self.languages))
+
     @property
     def spans(self) -> list[tuple[int, int, float]]:
         """Where each training corpus starts and stops among the pairs, and its weight."""
-        return [(0, len(self.lines), 1.0)]
+        if not self.weights:
+            return [(0, len(self.lines), 1.0)]
+        # A folder from 0.1.0 has the sizes only in its record.
+        sizes = self._index.get("sizes") or [corpus["size"] for corpus in record(self.folder)["settings"]["train"]]
+        ends = self.lines.searchsorted(np.cumsum(sizes), side="right").tolist()
+        return [span for span in zip([0, *ends], ends, self.weights, strict=False) if span[0] < span[1]]
 
     def valid(self, side: int) -> list[str]:
         return [pair[side] for pair in self._index["valid"]]
@@ -54,8 +69,9 @@ class Prepared:
     def _index(self) -> Any:
         return read_json(self.folder / "corpus.json")
 
-    def begin(self, codecs: list[Codec], valid: list[Pair]) -> None:
-        write_json(self.folder / "corpus.json", {"languages": [codec.language for codec in codecs], "valid": valid})
+    def begin(self, codecs: list[Codec], valid: list[Pair], sizes: list[int], conventions: Conventions) -> None:
+        index = {"languages": [codec.language for codec in codecs], "valid": valid, "sizes": sizes}
+        write_json(self.folder / "corpus.json", index | {"conventions": asdict(conventions)})
         for codec in codecs:
             codec.save(self.folder)
 

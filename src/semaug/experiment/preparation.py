@@ -1,43 +1,70 @@
-"""The part of a plan that reads the parallel corpora and turns them into ids."""
+"""The part of a plan that reads the corpora and turns the parallel ones into ids."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 from semaug.errors import SemaugError
 from semaug.experiment.builder import Builder
+from semaug.experiment.corpora import Location, Segmentation
 from semaug.experiment.datasets import Dataset
+from semaug.experiment.downloads import dataset
 from semaug.experiment.jobs.text import Prepare, Tokenize
 from semaug.experiment.needs import Estimates
-from semaug.text.corpus import Corpus
+from semaug.text.corpus import Corpus, Monolingual
+from semaug.text.subwords import parse_codes
 
 PAIRS_TO_TOKENIZE = 5_000_000  # in one shard
 
 
-class Preparation:
-    """The corpora of a config, the `estimates` that follow from their size, and the `prepared` artefact."""
+def monolingual(builder: Builder) -> list[Dataset]:
+    """The files of `data.mono`. Each line is the target of a pair with a blank source."""
+    return [_dataset(builder, "data.mono", Monolingual(path)) for path in builder.config.data.mono]
 
-    def __init__(self, builder: Builder) -> None:
+
+def _dataset(builder: Builder, key: str, corpus: Corpus | Monolingual) -> Dataset:
+    try:
+        return dataset(builder, corpus)
+    except SemaugError as error:
+        raise SemaugError(f"{key}: {error}") from None
+
+
+class Preparation:
+    """The corpora of a config, the `estimates` that follow from their size, and the `prepared` artefact.
+
+    `codecs` is an artefact whose model's subwords are used instead of learning any.
+    """
+
+    def __init__(self, builder: Builder, codecs: Path | None = None) -> None:
         self._builder, self._config, data = builder, builder.config, builder.config.data
-        self.train = [self._scan("train", path) for path in data.train]
-        self.valid = [self._scan("valid", path) for path in data.valid]
-        held_out = {name: self._scan(f"test.{name}", path) for name, path in data.test.items()}
-        self.tests = held_out | {name: self._scan(f"extra_test.{name}", path) for name, path in data.extra_test.items()}
+        self.train = [self._scan("train", place) for place in data.train]
+        self.valid = [self._scan("valid", place) for place in data.valid]
+        held_out = {name: self._scan(f"test.{name}", place) for name, place in data.test.items()}
+        self.tests = held_out | {name: self._scan(f"extra_test.{name}", at) for name, at in data.extra_test.items()}
         self.pairs = sum(dataset.size for dataset in self.train)
         self.estimates = Estimates(self._config, self.train)
         self.held_out = sorted(held_out.values(), key=lambda dataset: dataset.digest)
-        self.prepared = self._prepare()
+        self.prepared = self._prepare(codecs)
 
-    def _scan(self, key: str, path: str) -> Dataset:
-        try:
-            return Dataset.scan(Corpus(path, self._config.source, self._config.target))
-        except SemaugError as error:
-            raise SemaugError(f"data.{key}: {error}") from None
+    def _scan(self, key: str, place: Location) -> Dataset:
+        return _dataset(self._builder, f"data.{key}", place.corpus(self._config.source, self._config.target))
 
-    def _prepare(self) -> Path:
-        config, builder = self._config, self._builder
-        label = f"{config.source}-{config.target}"
+    def _prepare(self, codecs: Path | None) -> Path:
+        config, builder, subwords = self._config, self._builder, self._config.subwords
+        label, conventions = f"{config.source}-{config.target}", config.data.conventions
         fields = {"source": config.source, "target": config.target, "train": self.train, "clean": config.clean}
         count = config.shards.prepare or math.ceil(self.pairs / PAIRS_TO_TOKENIZE)
-        shards = builder.scatter(Tokenize, label, self.estimates.text(1 / count), count, **fields)
-        fields |= {"valid": self.valid, "test": self.held_out, "subwords": config.subwords}
-        return builder.add(Prepare, label, self.estimates.subwords(), shards=shards, **fields)
+        # These codecs split whole lines themselves, so the shards leave the words alone.
+        first = replace(conventions, tokenized=True) if codecs or subwords.method == "sentencepiece" else conventions
+        shards = builder.scatter(Tokenize, label, self.estimates.text(1 / count), count, conventions=first, **fields)
+        reuse = [] if codecs else list(map(self._codes, subwords.reuse))
+        if codecs or reuse:  # nothing is learnt, so how it would be is in no key
+            subwords = Segmentation(merges=0, codes="joint", vocabulary="joint" if codecs else subwords.vocabulary)
+        fields |= {"valid": self.valid, "test": self.held_out, "subwords": subwords, "reuse": reuse, "codecs": codecs}
+        return builder.add(Prepare, label, self.estimates.subwords(), shards=shards, conventions=conventions, **fields)
+
+    def _codes(self, path: str) -> Dataset:
+        codes = _dataset(self._builder, "subwords.reuse", Monolingual(path))
+        if not codes.downloads:  # a fault shows now, and not after tokenising
+            parse_codes((line for _, line in codes.pairs()), path)
+        return codes

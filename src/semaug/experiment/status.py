@@ -14,6 +14,7 @@ from semaug.units import duration, size
 
 # How the fields of jobs are called in the config.
 KEYS = {"shape": "model", "search": "decode", "objective": "systems", "sampling": "synthesis", "seed": "seeds"}
+KEYS |= {"conventions": "data"}
 RENAMED = {"synthesis.hbar": "hbar", "synthesis.samples": "samples"}
 
 
@@ -71,7 +72,7 @@ def _why(job: Job, inventory: Inventory) -> str:
     ours = _settings(job.stage, job.as_json())
     earlier = [_settings(job.stage, made["settings"]) for made in map(whole_record, job.path.parent.glob("*")) if made]
     changes = [
-        [_change(key, theirs, ours) for key in ours if theirs.get(key) != ours[key]]
+        [_change(key, theirs, ours) for key in ours if theirs.get(key, ours[key]) != ours[key]]
         for theirs in earlier
         if all(theirs.get(key) == ours.get(key) for key in ("systems.base", "method"))
     ]
@@ -82,7 +83,11 @@ def _why(job: Job, inventory: Inventory) -> str:
 
 
 def _change(key: str, theirs: dict[str, Any], ours: dict[str, Any]) -> str:
-    return f"{key} has other content" if key.startswith("data.") else f"{key}: {theirs.get(key)} → {ours[key]}"
+    return (
+        f"{key} has other content"
+        if key.startswith("data.") and isinstance(ours[key], list)
+        else f"{key}: {theirs.get(key)} → {ours[key]}"
+    )
 
 
 def _settings(stage: str, fields: dict[str, Any]) -> dict[str, Any]:
@@ -93,7 +98,7 @@ def _settings(stage: str, fields: dict[str, Any]) -> dict[str, Any]:
         items = value if isinstance(value, list) else [value]
         if field in UNKEYED or stage in ("sweep", "report") or str(value).startswith("results/") or value is None:
             continue
-        if all(isinstance(item, dict) and "digest" in item for item in items):
+        if items and all(isinstance(item, dict) and "digest" in item for item in items):
             flat[f"data.{name}"] = [item["digest"] for item in items]
         elif isinstance(value, dict):
             flat |= {RENAMED.get(f"{name}.{key}", f"{name}.{key}"): item for key, item in value.items()}

@@ -14,6 +14,7 @@ from semaug.experiment import resources
 from semaug.experiment.gpus import OWN_JOB
 from semaug.experiment.inventory import Inventory
 from semaug.experiment.jobs import KINDS, Computation, Job, load_job
+from semaug.experiment.jobs.text import Download
 from semaug.experiment.loading import load_config
 from semaug.experiment.plan import Plan
 from semaug.experiment.spares import drop_spare, keep_spare
@@ -22,6 +23,7 @@ from semaug.experiment.view import show
 
 # For each target, the rules that do its work and the stages that they make.
 TARGETS = {
+    "download": {"download_file": "downloaded"},
     "prepare": {"tokenize_shard": "tokenized", "prepare_corpus": "prepared"},
     "reverse": {"train_reverse": "reverse"},
     "sweep": {"measure_samples": "measured"},
@@ -89,7 +91,8 @@ class Experiment:
             if not self._plan:
                 return []
             self._workflow.dag.forcefiles.update(str(path) for path in self._inventory.remade if path.exists())
-            return list(map(str, self._plan.targets[name]))
+            downloads = [path for path, job in self._plan.jobs.items() if isinstance(job, Download)]
+            return list(map(str, downloads if name == "download" else self._plan.targets[name]))
 
         return lookup
 

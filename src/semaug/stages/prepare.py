@@ -1,10 +1,10 @@
 """From tokenised shards to ids, in two passes: clean and count words, then apply the subwords learnt from them."""
 
-import gc
 import logging
+import math
 from collections import Counter
 from functools import partial
-from itertools import chain
+from itertools import chain, cycle
 from pathlib import Path
 
 import numpy as np
@@ -12,48 +12,54 @@ import numpy as np
 from semaug.data.prepared import Prepared, worker_codecs
 from semaug.data.ragged import Ints, Ragged
 from semaug.errors import SemaugError
-from semaug.experiment.corpora import Segmentation
 from semaug.experiment.jobs import Prepare
 from semaug.experiment.store import record
 from semaug.stages.artefact import Results, Workspace
+from semaug.stages.codecs import Words, given_codecs, learn_codecs
 from semaug.stages.tokenize import read_shards
 from semaug.text.cleaning import Cleaner, Hashes, Screened, hash_pairs
-from semaug.text.codec import Codec, count_pieces, vocabulary
+from semaug.text.codec import UNK
 from semaug.text.parallel import parallel_map
-from semaug.text.subwords import learn_codes
 
 log = logging.getLogger(__name__)
+
+SENTENCEPIECE_PAIRS = 1_000_000  # it learns from about this many, since without spaces every line is a word
+
+Kept = tuple[int, Ints]  # a block's first line in the corpus, and the positions in the block that stay
 
 
 def prepare(job: Prepare, space: Workspace) -> Results:
     for shard in job.shards:
         space.cost.add(record(shard))
-    languages = [job.source, job.target]
-    valid = [pair for dataset in job.valid for pair in dataset.pairs()]
+    valid = [(source, targets[0]) for dataset in job.valid for source, targets in dataset.segments() if targets]
     if not any(source.strip() and target.strip() for source, target in valid):
         raise SemaugError("data.valid has no pair with text on both sides")
-    cleaner = Cleaner(hash_pairs(chain(valid, *(dataset.pairs() for dataset in job.test))))
-    kept, words = _clean(job, cleaner, space.threads)
+    cleaner = Cleaner(_held_out(job), job.clean.causes)
+    kept: list[Kept] = [(cleaner.read + 1, cleaner.keep(block).astype(np.int16)) for block in read_shards(job.shards)]
     _require_pairs(cleaner)
 
-    gc.disable()  # learning makes millions of small objects and no cycles; collecting took a third of its time
-    try:
-        codecs = _learn_codecs(languages, words, job.subwords)
-    finally:
-        gc.enable()
-    prepared, longest = Prepared(space.out), 0
-    prepared.begin(codecs, valid)
-    encode = partial(_encode, space.out.resolve())
+    if job.codecs:
+        codecs = given_codecs(job, job.codecs / "model")
+    else:
+        codecs = learn_codecs(job, _words(job, kept, space.threads))
+    prepared, longest, unknown = Prepared(space.out), 0, 0
+    valid = [(codecs[0].reference(source), codecs[1].reference(target)) for source, target in valid]
+    prepared.begin(codecs, valid, [dataset.counted() for dataset in job.train], job.conventions)
+    encode = partial(_encode, space.out.resolve(), bool(job.codecs))
     for sides, lines, hashes in parallel_map(encode, zip(read_shards(job.shards), kept, strict=True), space.threads):
         lengths = np.maximum(sides[0].lengths, sides[1].lengths)
-        fit = np.flatnonzero(lengths <= job.clean.max_length)
+        fit = np.flatnonzero(lengths <= job.clean.limit)
         cleaner.dropped["overlong"] += len(lengths) - len(fit)
         longest = max(longest, int(lengths[fit].max(initial=0)))
-        prepared.append([side.take(fit) for side in sides], lines[fit], hashes[fit])
+        sides = [side.take(fit) for side in sides]
+        unknown += sum(np.count_nonzero(side.ids == UNK) for side in sides)
+        prepared.append(sides, lines[fit], hashes[fit])
     _require_pairs(cleaner)
     prepared.finish(longest)
 
     log.info(f"kept {len(prepared.lines):,} of {cleaner.read:,} pairs; dropped {_causes(cleaner)}")
+    if unknown:
+        log.info(f"{unknown:,} subwords are not in the model's vocabulary, and are left out of synthetic text")
     return {
         "read": cleaner.read,
         "kept": len(prepared.lines),
@@ -63,7 +69,7 @@ def prepare(job: Prepare, space: Workspace) -> Results:
             {
                 "language": codec.language,
                 "types": len(codec),
-                "merges": codec.codes.count("\n") - 1,
+                "merges": codec.merges,
                 "tokens": len(prepared.train(side).ids),
             }
             for side, codec in enumerate(codecs)
@@ -71,38 +77,33 @@ def prepare(job: Prepare, space: Workspace) -> Results:
     }
 
 
-Kept = tuple[int, Ints]  # a block's first line in the corpus, and the positions in the block that stay
+def _held_out(job: Prepare) -> Hashes:
+    segments = chain.from_iterable(dataset.segments() for dataset in (*job.valid, *job.test))
+    pairs = ((source, target) for source, targets in segments for target in targets or [""])
+    return hash_pairs(job.conventions.pairs(pairs, job.source, job.target))
 
 
-def _clean(job: Prepare, cleaner: Cleaner, threads: int) -> tuple[list[Kept], list[Counter[str]]]:
-    kept: list[Kept] = [(cleaner.read + 1, cleaner.keep(block).astype(np.int16)) for block in read_shards(job.shards)]
-    words: list[Counter[str]] = [Counter(), Counter()]
-    for counts in parallel_map(_count_words, zip(read_shards(job.shards), kept, strict=True), threads):
+def _words(job: Prepare, kept: list[Kept], threads: int) -> Words:
+    sampled = job.subwords.method == "sentencepiece"
+    stride = math.ceil(sum(len(positions) for _, positions in kept) / SENTENCEPIECE_PAIRS) if sampled else 1
+    words: Words = [Counter(), Counter()]
+    for counts in parallel_map(_count, zip(read_shards(job.shards), kept, cycle(range(stride))), threads):
         for total, part in zip(words, counts, strict=True):
             total.update(part)
-    return kept, words
+    return words
 
 
-def _count_words(work: tuple[Screened, Kept]) -> list[Counter[str]]:
-    block, (_, positions) = work
-    return [Counter(" ".join(side).split()) for side in block.sides(positions)]
+def _count(work: tuple[Screened, Kept, int]) -> Words:
+    """A block outside the sample still gives its characters, so that none is unknown."""
+    block, (_, positions), outside = work
+    texts = map(" ".join, block.sides(positions))
+    return [Counter(set(text) - {" "} if outside else text.split()) for text in texts]
 
 
-def _learn_codecs(languages: list[str], words: list[Counter[str]], subwords: Segmentation) -> list[Codec]:
-    if subwords.codes == "joint":
-        codes = [learn_codes(words[0] + words[1], subwords.merges)] * 2
-    else:
-        codes = [learn_codes(side, subwords.merges) for side in words]
-    pieces = [count_pieces(*side) for side in zip(words, codes, strict=True)]
-    if subwords.vocabulary == "joint":
-        pieces = [pieces[0] + pieces[1]] * 2
-    return [Codec(*side) for side in zip(languages, codes, map(vocabulary, pieces), strict=True)]
-
-
-def _encode(folder: Path, work: tuple[Screened, Kept]) -> tuple[list[Ragged], Ints, Hashes]:
+def _encode(folder: Path, whole_lines: bool, work: tuple[Screened, Kept]) -> tuple[list[Ragged], Ints, Hashes]:
     block, (first_line, positions) = work
     sides = [
-        Ragged.of([codec.encode_words(line.split()) for line in side])
+        Ragged.of([codec.encode(line) if whole_lines else codec.encode_words(line.split()) for line in side])
         for codec, side in zip(worker_codecs(folder), block.sides(positions), strict=True)
     ]
     return sides, positions.astype(np.int64) + first_line, block.hashes[positions]

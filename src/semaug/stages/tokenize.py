@@ -15,11 +15,11 @@ BLOCK = 5_000  # pairs
 
 
 def tokenize_shard(job: Tokenize, space: Workspace) -> Results:
-    total = sum(dataset.size for dataset in job.train)
+    total = sum(dataset.counted() for dataset in job.train)
     mine = range(total * job.index // job.count, total * (job.index + 1) // job.count)
     # Read to the end, since only then is the corpus known to be the one that was planned.
     pairs = (pair for i, pair in enumerate(chain.from_iterable(d.pairs() for d in job.train)) if i in mine)
-    screen = Screen(job.source, job.target, job.clean.max_length, job.clean.max_ratio)
+    screen = Screen(job.source, job.target, job.clean.limit, job.clean.max_ratio, job.clean.causes, job.conventions)
     (space.out / "hashes").touch()
     with (space.out / "words").open("wb") as file:
         for block in parallel_map(screen, blocks(pairs, BLOCK), space.threads):

@@ -3,22 +3,59 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from semaug.text.conventions import RAW, Conventions
 from semaug.text.corpus import Pair
+from semaug.text.languages import scripts
 from semaug.text.lines import normalise
-from semaug.text.tokenizers import tokenizer
 
-CAUSES = ("empty", "overlong", "lopsided", "overlap", "duplicate")
+USUAL = ("empty", "overlong", "lopsided", "overlap", "duplicate")
 MAX_CHARACTERS_A_WORD = 30  # on average: a line beyond this is overlong without being tokenised
 RATIO_SLACK = 2  # words added to each side, so that "Hi" may become "Guten Tag allerseits"
 SLICE = 1 << 20
+_BLANK = np.uint64(xxh3_64_intdigest(b""))
 
 Hashes = NDArray[np.uint64]
+
+# Scripts that are written without spaces, with about the characters of a word.
+_UNSPACED = {
+    regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]"): 2,
+    regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"): 5,
+}
+
+
+def unspaced_words(text: str) -> float:
+    return 0 if text.isascii() else sum(len(script.findall(text)) / size for script, size in _UNSPACED.items())
+
+
+def is_untranslated(source: str, target: str) -> bool:
+    return source.casefold().replace(" ", "") == target.casefold().replace(" ", "") and any(map(str.isalpha, source))
+
+
+def in_wrong_script(text: str, language: str) -> bool:
+    """It has letters but none of the language's own, or more of a third script. Latin names occur anywhere."""
+    if not (patterns := _letters(language)):
+        return False
+    own, latin, other = patterns
+    if not other.search(text):
+        return not own.search(text) and bool(latin.search(text))
+    return len(other.findall(text)) > len(own.findall(text))
+
+
+@cache
+def _letters(language: str) -> list[regex.Pattern[str]]:
+    own = "".join(rf"\p{{Script={script}}}" for script in scripts(language))
+    try:
+        return list(map(regex.compile, (f"[{own}]", r"\p{Latin}", rf"[^\P{{L}}\p{{Latin}}\p{{Common}}{own}]")))
+    except regex.error:  # the language's script is not known
+        return []
 
 
 def hash_pairs(pairs: Iterable[Pair]) -> Hashes:
@@ -28,11 +65,12 @@ def hash_pairs(pairs: Iterable[Pair]) -> Hashes:
 
 
 def overlapping(hashes: Hashes, others: Hashes) -> NDArray[np.bool_]:
-    """Which pairs share their source or their target with one of `others`."""
+    """Which pairs share their source or their target with one of `others`. A blank side is no match."""
     found = np.zeros(len(hashes), bool)
     for start in range(0, len(others), SLICE):  # `others` may be a whole mapped corpus
         part = others[start : start + SLICE]
-        found |= np.isin(hashes[:, 0], part[:, 0]) | np.isin(hashes[:, 1], part[:, 1])
+        for side in (0, 1):
+            found |= np.isin(hashes[:, side], part[:, side]) & (hashes[:, side] != _BLANK)
     return found
 
 
@@ -56,31 +94,41 @@ class Screen:
     target: str
     max_length: int
     max_ratio: float
+    causes: tuple[str, ...] = USUAL
+    conventions: Conventions = RAW
 
     def __call__(self, pairs: Sequence[Pair]) -> Screened:
-        lines = [f"{self._judge(normalise(source), normalise(target))}\n".encode() for source, target in pairs]
-        return Screened(lines, hash_pairs(pairs))
+        pairs = list(self.conventions.pairs(pairs, self.source, self.target))
+        return Screened([f"{self._judge(*pair)}\n".encode() for pair in pairs], hash_pairs(pairs))
 
     def _judge(self, source: str, target: str) -> str:
-        if not source or not target:
+        if not (source and target) and "empty" in self.causes:
             return "empty"
         if max(len(source), len(target)) > self.max_length * MAX_CHARACTERS_A_WORD:
             return "overlong"
-        left, right = tokenizer(self.source).split(source), tokenizer(self.target).split(target)
-        short, long = sorted((len(left), len(right)))
-        if long > self.max_length:
+        left = self.conventions.tokenizer(self.source).split(source)
+        right = self.conventions.tokenizer(self.target).split(target)
+        if max(len(left), len(right)) > self.max_length:
             return "overlong"
-        if long + RATIO_SLACK > self.max_ratio * (short + RATIO_SLACK):
+        short, long = sorted((self._length(source, left), self._length(target, right)))
+        if long + RATIO_SLACK > self.max_ratio * (short + RATIO_SLACK) and "lopsided" in self.causes:
             return "lopsided"
+        if "untranslated" in self.causes and is_untranslated(source, target):
+            return "untranslated"
+        if "wrong_script" in self.causes and any(map(in_wrong_script, (source, target), (self.source, self.target))):
+            return "wrong_script"
         return f"\t{' '.join(left)}\t{' '.join(right)}"
+
+    def _length(self, text: str, words: list[str]) -> float:
+        return max(len(words), unspaced_words(text)) if self.conventions.tokenized else len(words)
 
 
 class Cleaner:
     """Applies the tests that compare pairs, block after block, and counts every cause."""
 
-    def __init__(self, held_out: Hashes) -> None:
+    def __init__(self, held_out: Hashes, causes: Sequence[str] = USUAL) -> None:
         self.read = 0
-        self.dropped = Counter(dict.fromkeys(CAUSES, 0))
+        self.dropped = Counter(dict.fromkeys(causes, 0))
         self._held_out = held_out
         self._seen: list[Hashes] = []  # sorted runs of falling size: 8 bytes a pair, where a set takes 70
 
@@ -89,11 +137,15 @@ class Cleaner:
         causes = [line.partition(b"\t")[0].decode().strip() for line in block.lines]
         self.read += len(causes)
         self.dropped.update(filter(None, causes))
-        sound = np.flatnonzero([not cause for cause in causes])
-        unseen = sound[~overlapping(block.hashes[sound], self._held_out)]
-        kept = unseen[self._first_sightings(block.hashes[unseen])]
-        self.dropped.update(overlap=len(sound) - len(unseen), duplicate=len(unseen) - len(kept))
+        kept = np.flatnonzero([not cause for cause in causes])
+        for cause, passing in {"overlap": self._unseen, "duplicate": self._first_sightings}.items():
+            if cause in self.dropped:
+                before, kept = len(kept), kept[passing(block.hashes[kept])]
+                self.dropped[cause] += before - len(kept)
         return kept
+
+    def _unseen(self, hashes: Hashes) -> NDArray[np.intp]:
+        return np.flatnonzero(~overlapping(hashes, self._held_out))
 
     def _first_sightings(self, hashes: Hashes) -> NDArray[np.intp]:
         new, positions = np.unique(hashes[:, 0] * np.uint64(3) + hashes[:, 1], return_index=True)

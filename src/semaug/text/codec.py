@@ -56,8 +56,17 @@ class Codec:
         """The first model folder format that can hold it."""
         return 1 if self.conventions == RAW else 2
 
+    @property
+    def merges(self) -> int:
+        return self.codes.count("\n") - 1
+
     def encode(self, line: str) -> list[int]:
         return self.encode_words(self.conventions.words(line, self.language))
+
+    def reference(self, line: str) -> str:
+        """A reference as it is scored: as given, unless the model writes other case or punctuation."""
+        changes = self.conventions.lowercase or self.conventions.normalize_punctuation
+        return self.conventions.apply(line, self.language) if changes else line
 
     def encode_words(self, words: Iterable[str]) -> list[int]:
         return list(chain.from_iterable(map(self._word_ids, words)))

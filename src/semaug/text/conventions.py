@@ -1,6 +1,6 @@
 """The form in which a model reads and writes text. It is saved with the model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -20,6 +20,9 @@ class Conventions:
         if self.normalize_punctuation:
             line = normalise(_punctuation_normaliser(language)(line))
         return normalise(line.lower()) if self.lowercase else line
+
+    def pairs(self, pairs: Iterable[tuple[str, str]], source: str, target: str) -> Iterator[tuple[str, str]]:
+        return ((self.apply(left, source), self.apply(right, target)) for left, right in pairs)
 
     def tokenizer(self, language: str) -> Tokenizer:
         return Spaces() if self.tokenized else tokenizer(language)

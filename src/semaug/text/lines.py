@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import zipfile
 from collections.abc import Iterable, Iterator
 from itertools import count, islice
 from pathlib import Path
@@ -12,6 +13,7 @@ from xopen import xopen
 from semaug.errors import SemaugError
 
 T = TypeVar("T")
+File = Path | zipfile.Path
 
 MAX_LINE_BYTES = 1_000_000
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\ufeff]")
@@ -39,17 +41,20 @@ def decode_lines(stream: IO[bytes], name: str) -> Iterator[str]:
             ) from None
 
 
-def read_lines(path: Path) -> Iterator[str]:
-    """Stream the lines of a file, which may be compressed."""
+def open_bytes(path: File) -> IO[bytes]:
+    """Open a file, which may be compressed, or a member of a zip."""
     try:
-        stream = xopen(path, "rb", threads=0)
-    except OSError as error:
-        raise SemaugError(f"{path}: {error.strerror or error}") from None
-    with stream:
+        return xopen(path, "rb", threads=0) if isinstance(path, Path) else path.open("rb")
+    except (OSError, RuntimeError, zipfile.BadZipFile) as error:
+        raise SemaugError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def read_lines(path: File) -> Iterator[str]:
+    with open_bytes(path) as stream:
         yield from decode_lines(stream, str(path))
 
 
-def mismatch(one: Path, lines: int, other: Path, other_lines: int) -> SemaugError:
+def mismatch(one: File, lines: int, other: File, other_lines: int) -> SemaugError:
     return SemaugError(f"{one} has {lines:,} lines but {other} has {other_lines:,}. They must match line for line.")
 
 

@@ -1,25 +1,48 @@
 """SentencePiece in place of words and BPE: it needs no rules about a language."""
 
-from collections.abc import Iterable, Sequence
+import io
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from semaug.errors import SemaugError
+from semaug.extras import extra
 from semaug.files import write_json
 from semaug.text.codec import SPECIALS, UNK, Codec
 from semaug.text.conventions import RAW, Conventions
+from semaug.text.lines import MAX_LINE_BYTES
 from semaug.text.tokenizers import SPACE
 
 BLANK = "\u2581"  # SentencePiece's sign for a space. Where text has this very character, SPACE stands in.
 
 
 def _library() -> Any:
-    try:
+    with extra("sentencepiece", "SentencePiece"):
         import sentencepiece
-    except ImportError:
-        raise SemaugError("SentencePiece is not installed: pip install 'semaug[sentencepiece]'") from None
     return sentencepiece
+
+
+def learn_model(counts: Mapping[str, int], merges: int) -> tuple[bytes, list[str]]:
+    """A unigram model of these words, and its pieces: every character, and up to `merges` longer ones."""
+    words = sorted((word.replace(BLANK, SPACE), count) for word, count in counts.items())
+    characters = sorted({character for word, _ in words for character in word})
+    model = io.BytesIO()
+    _library().SentencePieceTrainer.train(
+        sentence_iterator=(f"{word}\t{count}" for word, count in [*words, (BLANK, 1)]),
+        input_format="tsv",
+        model_writer=model,
+        vocab_size=merges + len(characters) + SPECIALS,
+        hard_vocab_limit=False,
+        character_coverage=1.0,
+        normalization_rule_name="identity",  # its default deletes the joiners of Indic scripts and Persian
+        max_sentence_length=MAX_LINE_BYTES,
+        num_threads=4,  # their number changes the result
+        minloglevel=2,
+    )
+    learnt = _library().SentencePieceProcessor(model_proto=model.getvalue())
+    pieces = [learnt.id_to_piece(i) for i in range(len(learnt)) if not (learnt.is_control(i) or learnt.is_unknown(i))]
+    return model.getvalue(), list(dict.fromkeys([*pieces, *characters]))
 
 
 class SentencePieceCodec(Codec):
@@ -40,16 +63,17 @@ class SentencePieceCodec(Codec):
     def format(self) -> int:
         return 2
 
+    @property
+    def merges(self) -> int:
+        return sum(len(piece) > 1 for piece in self.pieces)
+
     def encode(self, line: str) -> list[int]:
         return self.encode_words([self.conventions.apply(line, self.language)])
 
     def encode_words(self, words: Iterable[str]) -> list[int]:
-        ids = [self._ids.get(piece, UNK) for piece in self.split(" ".join(words))]
+        pieces = self._processor.encode(" ".join(words).replace(BLANK, SPACE), out_type=str)
+        ids = [self._ids.get(piece, UNK) for piece in pieces]
         return self._prefix + ids if ids else []
-
-    def split(self, line: str) -> list[str]:
-        pieces: list[str] = self._processor.encode(line.replace(BLANK, SPACE), out_type=str)
-        return pieces
 
     def decode(self, ids: Iterable[int]) -> str:
         text = "".join([self.pieces[i] for i in ids if i >= SPECIALS and i not in self._prefix])

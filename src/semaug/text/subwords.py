@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from subword_nmt.apply_bpe import encode
 
+from semaug.errors import SemaugError
 from semaug.text.tokenizers import JOIN, MARKS
 
 HEADER = "#version: 0.2\n"
@@ -47,6 +48,19 @@ def learn_codes(counts: Mapping[str, int], merges: int) -> str:
         frequencies[pair] = 0
         offer({new for _, word, _, _ in changes for new in pairwise(word) if merged in new})
     return HEADER + "".join(codes)
+
+
+def parse_codes(lines: Iterable[str], name: str) -> str:
+    """Codes as subword-nmt writes them, or as fastBPE does: without the header, and with a count on each line."""
+    rows = [(number, line.strip(" ").split(" ")) for number, line in enumerate(lines, 1) if line.strip(" ")]
+    headed = bool(rows) and rows[0][1] == HEADER.split()
+    for number, cells in rows[headed:]:
+        if not (len(cells) == 2 if headed else len(cells) == 3 and cells[2].isdigit()):
+            raise SemaugError(
+                f"{name}, line {number}: expected BPE codes, either subword-nmt's, which begin with "
+                f"'{HEADER.strip()}' and have two symbols a line, or fastBPE's, which have a count after them"
+            )
+    return HEADER + "".join(f"{cells[0]} {cells[1]}\n" for _, cells in rows[headed:])
 
 
 class Subwords:

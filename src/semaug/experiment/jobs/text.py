@@ -1,8 +1,30 @@
-"""The jobs that turn text into ids."""
+"""The jobs that fetch text and turn it into ids."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, SerializationInfo, field_serializer
 
 from semaug.experiment.corpora import Cleaning, Segmentation
 from semaug.experiment.datasets import Dataset
 from semaug.experiment.jobs.base import Job
+from semaug.experiment.settings import Later
+from semaug.text.conventions import RAW, Conventions
+
+
+class Download(Job):
+    """One file, or with `languages` one of sacreBLEU's test sets."""
+
+    stage = "downloaded"
+    maker = "download:download"
+    name: str
+    urls: list[str]
+    checksums: list[str]  # such as sha256=9f86…
+    languages: tuple[str, str] | None = None
+
+    @field_serializer("urls")
+    def _any_mirror(self, urls: list[str], info: SerializationInfo) -> list[str]:
+        return [] if info.context == "key" else urls
 
 
 class Reading(Job):
@@ -10,6 +32,7 @@ class Reading(Job):
     target: str
     train: list[Dataset]
     clean: Cleaning
+    conventions: Annotated[Conventions, Later] = RAW
 
 
 class Tokenize(Reading):
@@ -27,3 +50,5 @@ class Prepare(Reading):
     valid: list[Dataset]
     test: list[Dataset]
     subwords: Segmentation
+    reuse: Annotated[list[Dataset], Later] = Field(default=[])  # files of BPE codes
+    codecs: Annotated[Path | None, Later] = None  # an artefact whose model has them, so that none are learnt

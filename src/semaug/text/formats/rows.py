@@ -1,0 +1,89 @@
+"""The cells of a TSV or CSV file. Python's csv.Sniffer is not used: it takes letters and spaces for delimiters."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from semaug.errors import SemaugError
+from semaug.text.formats.aligned import corpus_lines
+from semaug.text.formats.headers import Languages
+from semaug.text.lines import MAX_LINE_BYTES, File
+
+Row = tuple[int, list[str]]  # the line on which it starts, and its cells
+
+HEAD = 100  # rows from which a table's layout is told
+TELLING_COMMAS = 5  # cells that must be quoted exactly if they have a comma, before that counts as Excel's doing
+_CELL = '"(?:[^"\t]++|"")*+"|[^"\t\n]*+'
+_QUOTED_ROW = re.compile(f"(?:{_CELL})(?:\t(?:{_CELL}))*")
+
+
+def tsv_rows(path: File) -> Iterator[Row]:
+    if _has_csv_quoting(corpus_lines(path)):
+        return _parsed(path, "\t")
+    return ((number, line.split("\t")) for number, line in enumerate(corpus_lines(path), 1))
+
+
+def _has_csv_quoting(lines: Iterator[str]) -> bool:
+    """Quotes in a TSV are text, unless every one of them fits CSV quoting and something shows that it is."""
+    seen: Counter[tuple[bool, bool]] = Counter()  # cells by (is quoted, has a comma)
+    needed = False
+    for row in lines:
+        if '"' not in row:
+            seen[False, "," in row] += bool(row.strip())
+            continue
+        parts, quotes, size = [row], row.count('"'), len(row)
+        while quotes % 2 and size <= MAX_LINE_BYTES and (more := next(lines, None)) is not None:
+            parts.append(more)
+            quotes, size = quotes + more.count('"'), size + len(more) + 1
+        if not _QUOTED_ROW.fullmatch(row := "\n".join(parts)):
+            return False
+        cells = list(filter(None, row.split("\t")))
+        needed |= any('""' in cell[1:-1] for cell in cells) or (len(parts) > 1 and any("\t" not in p for p in parts))
+        seen.update((cell[0] == '"', "," in cell) for cell in cells if not cell.isdigit())
+    all_quoted = not seen[False, False] and not seen[False, True]
+    for_commas = seen[True, True] >= TELLING_COMMAS and not seen[True, False] and not seen[False, True]
+    return needed or all_quoted or for_commas
+
+
+def csv_rows(path: File, languages: Languages) -> Iterator[Row]:
+    """The delimiter is the one that shows a header, else gives the most even rows, else is not followed by spaces."""
+    head = list(filter(str.strip, islice(corpus_lines(path), HEAD)))
+    if head and (stated := re.fullmatch('sep=([^"])', head[0])):  # Excel's way of saying it
+        return islice(_parsed(path, stated[1]), 1, None)
+    if 2 * sum("\t" in line for line in head) > len(head):
+        return tsv_rows(path)
+    fitness = {}
+    for delimiter in ",;|":
+        rows: list[list[str]] = []
+        with suppress(SemaugError):  # it comes again, if this delimiter is chosen
+            rows.extend(cells for _, cells in islice(_parsed(path, delimiter), HEAD))
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+        between = re.findall(f"[{delimiter}] ?", re.sub('"[^"]*"', "", "\n".join(head)))
+        fitness[delimiter] = (
+            any(languages.find(cells, str(path)) for cells in rows),
+            max(widths.values(), default=0),
+            between.count(delimiter) / max(1, len(between)),
+        )
+    best, second, _ = sorted(fitness, key=fitness.__getitem__, reverse=True)
+    if fitness[best] == fitness[second] and fitness[best][1]:
+        raise SemaugError(f"{path}: both '{best}' and '{second}' could divide its columns. Add a header.")
+    return _parsed(path, best)
+
+
+def _parsed(path: File, delimiter: str) -> Iterator[Row]:
+    csv.field_size_limit(MAX_LINE_BYTES)
+    lines: Iterable[str] = (line.replace("\r", " ") + "\n" for line in corpus_lines(path))
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t")
+    start = 1
+    try:
+        for cells in reader:
+            yield start, [cell.replace("\n", " ") for cell in cells]
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise SemaugError(
+            f"{path}, line {start}: not valid CSV ({error}). A cell with a quote in it must be in quotes, "
+            f"with its own quotes doubled, and within {MAX_LINE_BYTES:,} characters."
+        ) from None

@@ -1,0 +1,117 @@
+"""From the rows of a table to segments: its title, its header, and which columns are the sentences."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+
+from semaug.errors import SemaugError
+from semaug.text.formats.aligned import Segment, present
+from semaug.text.formats.headers import Languages
+from semaug.text.formats.rows import HEAD, Row
+from semaug.text.lines import File
+
+Column = int | str  # its number from 1, or its name in the header
+
+TITLE_ROWS = 20  # at most this many stand above a header
+_SAY_WHICH = "Name the two languages in the header, or say which `columns` to read."
+
+
+def parse_columns(given: Sequence[str]) -> tuple[Column, ...]:
+    numbers = [int(column) for column in given if column.isdecimal()]
+    if len(given) == 1 or 0 in numbers or 0 < len(numbers) < len(given) or len(set(given)) < len(given):
+        raise SemaugError("`columns` lists the source's column and then the target's, by name or by number from 1")
+    return tuple(numbers or given)
+
+
+def read_table(path: File, rows: Iterator[Row], languages: Languages, columns: Sequence[Column]) -> Iterator[Segment]:
+    head = list(islice(rows, HEAD))
+    start, places = _header(path, head, languages, columns)
+    header = head[start - 1][1] if start else None
+    body = [cells for _, cells in head[start:] if _has_text(cells)]
+    widths = Counter(sorted(map(len, body)))
+    width = max(len(header or ()), max(widths, key=widths.__getitem__, default=0), 2)
+    if columns and not isinstance(columns[0], str):
+        places = [int(column) - 1 for column in columns]
+    source, *targets = places = places or _sentence_columns(path, body, width, languages)
+    needed = max(source, targets[0]) + 1
+    for number, cells in chain(head[start:], rows):
+        if len(cells) != width or len(cells) <= max(places):
+            if _has_text(cells[width:]) or (len(cells) < needed and _has_text(cells)):
+                raise _ragged(path, number, len(cells), max(width, needed))
+            cells = cells + [""] * max(places) + [""]
+        if cells != header:  # it comes again where files were joined
+            yield cells[source], present([cells[i] for i in targets])
+
+
+def _has_text(cells: Sequence[str]) -> bool:
+    return any(map(str.strip, cells))
+
+
+def _header(path: File, head: list[Row], languages: Languages, columns: Sequence[Column]) -> tuple[int, list[int]]:
+    """How many rows come before the sentences, and the columns that the last of them names."""
+    wanted = [column.casefold() for column in columns if isinstance(column, str)]
+    above = 0  # the line of a row that reads like a pair
+    for count, (number, cells) in enumerate(head[: TITLE_ROWS + 1], 1):
+        given = [cell.strip().casefold() for cell in cells]
+        if wanted and set(wanted) <= set(given):
+            return count, list(map(given.index, wanted))
+        if columns and not wanted:  # only the chosen columns can show that this is a header
+            cells = [cell for i, cell in enumerate(cells, 1) if i in columns][:2]
+        if not wanted and (places := languages.find(cells, f"{path}, line {number}")):
+            if above:
+                raise SemaugError(
+                    f"{path}, line {number}: this looks like a header, but line {above} looks like a pair. "
+                    "Remove one of them."
+                )
+            return count, places
+        if sum(any(map(str.isalpha, cell)) for cell in given) > 1 and not re.search("^#|:$", given[0]):
+            if not above and not columns and languages.names_others(cells):
+                raise SemaugError(
+                    f"{path}, line {number}: the header ({', '.join(cells)}) does not name both "
+                    f"'{languages.source}' and '{languages.target}'. {_SAY_WHICH}"
+                )
+            above = above or number
+    if wanted:
+        raise SemaugError(f"{path} has no header with the columns {', '.join(map(str, columns))}")
+    return 0, []
+
+
+def _sentence_columns(path: File, body: list[list[str]], width: int, languages: Languages) -> list[int]:
+    """Without a header: the first two columns that are not numbers, identifiers or labels."""
+    columns = [[cells[i].strip() for cells in body if len(cells) > i] for i in range(width)]
+    if width == 2:
+        return [0, 1]
+    for cells in columns:
+        if len(cells) > 3 and cells[0].replace(" ", "").isidentifier() and all(map(_is_number, cells[1:])):
+            raise SemaugError(
+                f"{path}: the header ({', '.join(body[0])}) does not name "
+                f"'{languages.source}' and '{languages.target}'. {_SAY_WHICH}"
+            )
+    sentences = [i for i, cells in enumerate(columns) if not _is_metadata(list(filter(None, cells)))]
+    return sentences[:2] if len(sentences) > 1 else [0, 1]
+
+
+def _is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?\d[\d.,]*", cell))
+
+
+def _is_metadata(cells: list[str]) -> bool:
+    if all(not any(map(str.isalpha, cell)) for cell in cells):
+        return True
+    codes = all(re.fullmatch("[!-~]+", cell) for cell in cells)
+    labels = len(set(cells)) == 1 < len(cells) or 5 * len(set(cells)) <= len(cells)
+    return codes and (labels or all(re.search(r"\d|://", cell) for cell in cells))
+
+
+def _ragged(path: File, number: int, found: int, width: int) -> SemaugError:
+    if found > width:
+        advice = "A sentence may have the delimiter in it."
+    elif found > 1:
+        advice = "A cell is missing, or a sentence runs over two lines."
+    else:
+        advice = (
+            "A title needs a header under it, and a file with commas or semicolons a name that ends in .csv. "
+            "For one file a language, give their common prefix."
+        )
+    return SemaugError(f"{path}, line {number}: expected {width} columns and found {found}. {advice}")
