@@ -14,6 +14,7 @@ from semaug.decoding.stepper import BANNED
 from semaug.errors import SemaugError
 from semaug.models.folder import Model
 from semaug.models.network import Decoding, Network
+from semaug.models.products import Linear
 from semaug.models.rows import Rows
 from semaug.pretrained.checkpoint import Checkpoint
 from semaug.pretrained.steering import Direction, language_ids
@@ -39,7 +40,8 @@ def control_ids(tokenizer: Any) -> set[int]:
 
 class TheirCodec(Codec):
     def __init__(self, language: str, tokenizer: Any) -> None:
-        super().__init__(language, "", tokenizer.convert_ids_to_tokens(list(range(len(tokenizer)))))
+        pieces = {i: piece for piece, i in tokenizer.get_vocab().items()}  # the source's, if the target has its own
+        super().__init__(language, "", [pieces.get(i, "") for i in range(max(pieces) + 1)])
         self._tokenizer = tokenizer
         self._controls = control_ids(tokenizer) - {tokenizer.unk_token_id}
 
@@ -63,22 +65,27 @@ class Seq2Seq(Network):
     def __init__(self, checkpoint: Checkpoint, direction: Direction) -> None:
         super().__init__()
         self.model, tokenizer = checkpoint.model, checkpoint.tokenizer
+        for module in self.model.modules():
+            if type(module) is torch.nn.Linear:
+                module.__class__ = Linear  # the same layer, with the faster product
         self.head, self.tail = _frame(tokenizer, direction.prefix or "")
         self.start = _start(checkpoint, direction.target_code)
-        self.end: int = tokenizer.eos_token_id
+        end = self.model.generation_config.eos_token_id
+        self.end: int = end[0] if isinstance(end, list) else tokenizer.eos_token_id if end is None else end
         self.padding: int = tokenizer.pad_token_id
         self.last_step = checkpoint.positions - len(self.start) if checkpoint.positions else None
         self.types: int = min(
             getattr(tokenizer, "tgt_vocab_size", len(tokenizer)), len(self.model.get_output_embeddings().weight)
         )
-        self.controls = [i + SPECIALS for i in control_ids(tokenizer) if i < self.types]
+        self.controls = [i + SPECIALS for i in {*control_ids(tokenizer), self.end} if i < self.types]
 
     @property
     def target_types(self) -> int:
         return SPECIALS + self.types
 
     def sentence_bytes(self, length: int, group: int, steps: int) -> int:
-        config, width = self.model.config.get_text_config(decoder=True), self.model.get_output_embeddings().in_features
+        config = self.model.config.get_text_config(decoder=True)
+        width = self.model.get_output_embeddings().weight.shape[1]
         layers = getattr(config, "num_decoder_layers", None) or getattr(config, "decoder_layers", None)
         length += len(self.head) + len(self.tail)
         keys_and_values = group * (length + steps) * (layers or config.num_hidden_layers) * 2 * width
