@@ -88,7 +88,7 @@ def compare(name: str, checkpoint: Checkpoint, count: int, prefix: str = "") -> 
 
     measure("generate", partial(generate, checkpoint, prefix))  # first, since wrapping changes the model's layers
     measure("through transformers", partial(ours, seq2seq.wrap(checkpoint, direction)))
-    if marian.fits(checkpoint.model):
+    if marian.fits(checkpoint):
         measure("semaug's engine", partial(ours, marian.convert(checkpoint, direction)))
 
 

@@ -3,6 +3,7 @@
 import io
 import json
 from functools import cache
+from string import ascii_lowercase, ascii_uppercase
 
 import sentencepiece
 import torch
@@ -96,3 +97,16 @@ def mbart(folder, kind="MBart50Tokenizer"):
     tokenizer = getattr(transformers, kind)(pieces)
     config = transformers.MBartConfig(**SHAPE, vocab_size=len(tokenizer), decoder_start_token_id=2)
     return save(folder, config, tokenizer)
+
+
+def fsmt(folder):
+    """Each language has its own vocabulary, and the tokeniser names no end of sentence."""
+    folder.mkdir()
+    files = {"src_vocab_file": ascii_lowercase + ".", "tgt_vocab_file": ascii_uppercase + ".,"}
+    for name, letters in files.items():
+        pieces = ["<s>", "<pad>", "</s>", "<unk>", *letters, *(f"{letter}</w>" for letter in letters)]
+        (folder / name).write_text(json.dumps(numbered(pieces)))
+    (folder / "merges_file").touch()
+    paths = {name: str(folder / name) for name in [*files, "merges_file"]}
+    config = transformers.FSMTConfig(**SHAPE, langs=["en", "de"], src_vocab_size=58, tgt_vocab_size=60)
+    return save(folder, config, transformers.FSMTTokenizer(langs=["en", "de"], **paths))

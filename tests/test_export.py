@@ -1,5 +1,7 @@
 """Exported models against CTranslate2 itself."""
 
+from functools import partial
+
 import checkpoints
 import ctranslate2
 import pytest
@@ -10,7 +12,7 @@ from semaug import SemaugError
 from semaug.cli.export import export
 from semaug.decoding.stepper import EXTRA_LENGTH
 from semaug.models.folder import Model
-from semaug.models.transformer import Transformer
+from semaug.models.kinds import build
 from semaug.pretrained.opening import open_translator
 from semaug.pretrained.tokens import Tokens, names
 from semaug.text.codec import BOS, EOS, PAD, UNK, Codec
@@ -19,13 +21,13 @@ from semaug.text.subwords import HEADER
 TEXT = [*LINES, "", 'one, "two" (Ж)!', "six five. " * 30]
 
 
-def save_ours(folder, scn=False):
+def save_ours(folder, **shape):
     """A model that would often choose a banned token, or end at once."""
     source, target = (
         toys.learn_codec(language, [pair[i] for pair in PAIRS]) for i, language in enumerate(["en", "de"])
     )
     sizes = {"source_types": len(source), "target_types": len(target), "shared_embeddings": False}
-    network = Transformer(toys.network(scn).architecture.model_copy(update=sizes)).initialise().requires_grad_(False)
+    network = build(toys.network().architecture.model_copy(update=sizes | shape)).initialise().requires_grad_(False)
     for name, weight in network.named_parameters():
         weight.mul_(1 if "embedding" in name or "norm" in name else 4)
     network.target_embedding[[PAD, BOS, UNK, EOS]] *= 2
@@ -53,7 +55,13 @@ def test_a_piece_that_spells_a_control_token_has_a_name_of_its_own():
 
 
 @pytest.mark.parametrize(
-    ("save", "reason"), [(lambda folder: save_ours(folder, scn=True), "SCN"), (checkpoints.t5, "through transformers")]
+    ("save", "reason"),
+    [
+        (partial(save_ours, scn=True), "SCN"),
+        (partial(save_ours, latent="sdec"), "latent variables, which SDEC needs"),
+        (partial(save_ours, kind="lstm", heads=1), "recurrent"),
+        (checkpoints.t5, "through transformers"),
+    ],
 )
 def test_a_model_that_ctranslate2_cannot_express_is_refused_with_the_reason(tmp_path, save, reason):
     with pytest.raises(SemaugError, match=f"cannot be exported.*{reason}"):

@@ -7,6 +7,7 @@ import shutil
 from functools import partial
 
 import checkpoints
+import huggingface_hub
 import pytest
 import torch
 import transformers
@@ -47,6 +48,7 @@ OTHERS = {
         {"source_code": "fr_XX", "target_code": "de_DE"},
         {"decoder_start_token_id": "de_DE"},
     ),
+    "fsmt": (checkpoints.fsmt, {}, {}),
     "uneven marian": (partial(checkpoints.marian, decoder_ffn_dim=16), {}, {}),
 }
 
@@ -74,13 +76,14 @@ def their_greedy(model, tokenizer, line, prefix="", **first):
     """One line alone, under our bans and our limit."""
     first = {key: tokenizer.convert_tokens_to_ids(token) for key, token in first.items()}
     forced = int("forced_bos_token_id" in first)
-    banned = {*seq2seq.control_ids(tokenizer), *range(len(tokenizer), len(model.lm_head.weight))}
+    types, end = len(model.get_output_embeddings().weight), model.generation_config.eos_token_id
+    banned = {*seq2seq.control_ids(tokenizer), *range(getattr(tokenizer, "tgt_vocab_size", len(tokenizer)), types)}
     if getattr(tokenizer, "separate_vocabs", False):
         banned = {tokenizer.target_encoder[token] for token in ("<unk>", "<pad>")}
-    banned -= {tokenizer.eos_token_id}
+    banned -= {end}
 
     def allowed(_, past):
-        ids = [i for i in range(len(model.lm_head.weight)) if i not in banned]
+        ids = [i for i in range(types) if i not in banned]
         return [first["forced_bos_token_id"]] if len(past) <= forced else ids
 
     [ids] = model.generate(
@@ -91,7 +94,7 @@ def their_greedy(model, tokenizer, line, prefix="", **first):
         max_new_tokens=len(tokenizer.tokenize(line)) + EXTRA_LENGTH + forced,
         forced_eos_token_id=None,
     )
-    return " ".join(tokenizer.decode([i for i in ids[1 + forced :] if i != tokenizer.eos_token_id]).split())
+    return " ".join(tokenizer.decode([i for i in ids[1 + forced :] if i != end]).split())
 
 
 @pytest.mark.parametrize("name", MARIANS)
@@ -230,6 +233,27 @@ def test_pickled_weights_give_their_tensors_and_never_run_code(built, copy):
     with pytest.raises(SemaugError, match="transformers cannot use"):
         open_model(copy)
     assert not (copy / "ran").exists()
+
+
+def test_a_marian_model_in_the_layout_of_2020_comes_from_the_hub_with_only_what_it_needs(built, here, monkeypatch):
+    remote = shutil.copytree(built("opus"), here / "remote")
+    weights = theirs(remote)[0].state_dict()
+    torch.save({name: weights[name] for name in weights.keys() - {"lm_head.weight"}}, remote / "pytorch_model.bin")
+    (remote / "model.safetensors").rename(remote / "tf_model.h5")
+    (remote / "generation_config.json").unlink()
+    (remote / "tokenizer_config.json").write_text('{"target_lang": "de", "source_lang": "en"}')
+    (cache := here / "cache").mkdir()
+
+    def snapshot_download(name, allow_patterns, **_):
+        for file in huggingface_hub.utils.filter_repo_objects(
+            [f.name for f in remote.iterdir()], allow_patterns=allow_patterns
+        ):
+            shutil.copy(remote / file, cache)
+        return cache
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", snapshot_download)
+    assert translator("owner/opus").translate(LINES[:3]) == translator(built("opus")).translate(LINES[:3])
+    assert not (cache / "tf_model.h5").exists()
 
 
 def test_missing_weights_or_a_missing_tokeniser_are_not_made_up(copy):

@@ -44,6 +44,8 @@ def expressible(network: Network) -> Transformer:
         reason = "CTranslate2 has no recurrent networks"
     elif network.architecture.scn:
         reason = "CTranslate2 has nothing like the SCN between encoder and decoder. Export a baseline or syn system"
+    elif latent := network.architecture.latent:
+        reason = f"CTranslate2's decoder takes no latent variables, which {latent.upper()} needs"
     else:
         return network
     raise SemaugError(f"this model cannot be exported: {reason}.")

@@ -32,15 +32,16 @@ DECODER = ENCODER | {
 }
 
 
-def fits(model: Any) -> bool:
-    """Whether our Transformer can express it: one shape for both stacks, and the embeddings as the output layer."""
-    config = model.config
+def fits(checkpoint: Checkpoint) -> bool:
+    """Whether we can express it: one shape for both stacks, embeddings as the output layer, no pieces for bytes."""
+    model, config = checkpoint.model, checkpoint.model.config
     return bool(
         config.model_type == "marian"
         and config.activation_function in ACTIVATIONS
         and config.encoder_ffn_dim == config.decoder_ffn_dim
         and config.encoder_attention_heads == config.decoder_attention_heads
         and torch.equal(model.lm_head.weight, model.model.decoder.embed_tokens.weight)
+        and "<0x00>" not in checkpoint.tokenizer.decoder.values()
     )
 
 

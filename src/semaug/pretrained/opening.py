@@ -50,7 +50,7 @@ def read_model(given: Pretrained, folder: Path, **languages: str) -> tuple[Model
             _expect(name, Direction(**saved), languages)
         checkpoint = Checkpoint.read(name, folder)
         direction = complete(checkpoint, Direction(**saved | languages | steering))
-        return (marian.convert if marian.fits(checkpoint.model) else seq2seq.wrap)(checkpoint, direction), direction
+        return (marian.convert if marian.fits(checkpoint) else seq2seq.wrap)(checkpoint, direction), direction
 
 
 def _expect(name: str, direction: Direction, languages: dict[str, str]) -> Direction:
