@@ -11,7 +11,7 @@ import pytest
 import toys
 
 from semaug import SemaugError
-from semaug.experiment import hub, origins
+from semaug.experiment import hub, memos, origins
 from semaug.experiment.jobs.imports import Import
 from semaug.experiment.origins import Origin, Pretrained
 from semaug.experiment.settings import Needs
@@ -55,7 +55,7 @@ def test_a_folder_is_keyed_by_its_content_and_its_steering():
 
 
 def test_a_folder_is_read_once(monkeypatch):
-    monkeypatch.setattr(origins, "SETTLED_SECONDS", -1)
+    monkeypatch.setattr(memos, "SETTLED_SECONDS", -1)
     first = job(folder_of("one", config=T5)).path
     monkeypatch.delattr(origins.hashlib, "file_digest")
     assert job("one").path == first

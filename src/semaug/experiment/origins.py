@@ -1,20 +1,16 @@
 """Pretrained models, known by their content or by their commit."""
 
 import hashlib
-import json
-import time
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, SerializationInfo, SerializerFunctionWrapHandler, model_serializer
-from xxhash import xxh3_128, xxh3_128_hexdigest
+from xxhash import xxh3_128
 
 from semaug.errors import SemaugError
 from semaug.experiment import formats, hub
-from semaug.experiment.datasets import SETTLED_SECONDS
+from semaug.experiment.memos import Facts, remembered
 from semaug.experiment.settings import Section
-from semaug.experiment.store import STORE
-from semaug.files import read_json, write_json
 
 
 class Steering(Section):
@@ -39,12 +35,11 @@ class Origin(Pretrained):
     @classmethod
     def resolve(cls, given: Pretrained) -> Self:
         """Identify and check a model, unless that has been done here before."""
-        if not (on_hub := hub.is_hub_name(given.model)):
-            found = _scan(given)
-        elif (memo := _memo(given.model, given.revision)).exists():
-            found = read_json(memo)
+        if on_hub := hub.is_hub_name(given.model):
+            asked = given.model, given.revision
+            found = remembered("origins", asked, [], lambda: _summary(*hub.describe(*asked)))
         else:
-            write_json(memo, found := _summary(*hub.describe(given.model, given.revision)))
+            found = _scan(given)
         return cls(**given.model_dump(), **found, on_hub=on_hub)
 
     @property
@@ -87,29 +82,22 @@ def file_names(folder: Path) -> list[str]:
     return [file.name for file in folder.iterdir() if file.is_file()]
 
 
-def _scan(given: Pretrained) -> dict[str, Any]:
+def _scan(given: Pretrained) -> Facts:
     folder = local_folder(given)
     names = file_names(folder)
     family = formats.family(given.model, names, folder.joinpath)
-    stats = {name: (folder / name).stat() for name in formats.needed(names)}
-    memo = _memo({name: (s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for name, s in stats.items()})
-    if memo.exists():
-        return dict(read_json(memo))
-    settled = all(time.time() - s.st_ctime > SETTLED_SECONDS for s in stats.values())
-    content = xxh3_128()
-    for name in stats:
-        with (folder / name).open("rb") as file:
-            content.update(name.encode() + hashlib.file_digest(file, xxh3_128).digest())
-    found = _summary(content.hexdigest(), family, {name: s.st_size for name, s in stats.items()})
-    if settled:
-        write_json(memo, found)
-    return found
+    files = {name: folder / name for name in formats.needed(names)}
+
+    def read() -> Facts:
+        content = xxh3_128()
+        for name, path in files.items():
+            with path.open("rb") as file:
+                content.update(name.encode() + hashlib.file_digest(file, xxh3_128).digest())
+        return _summary(content.hexdigest(), family, {name: path.stat().st_size for name, path in files.items()})
+
+    return remembered("origins", list(files), files.values(), read)
 
 
-def _summary(identity: str, family: str, sizes: dict[str, int]) -> dict[str, Any]:
+def _summary(identity: str, family: str, sizes: dict[str, int]) -> Facts:
     weights = sum(sizes[name] for name in formats.needed(sizes) if formats.is_weights(name))
     return {"identity": identity, "family": family, "parameters": weights // 4}
-
-
-def _memo(*asked: object) -> Path:
-    return STORE / "origins" / f"{xxh3_128_hexdigest(json.dumps(asked).encode())}.json"
