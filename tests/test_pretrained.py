@@ -19,7 +19,7 @@ from semaug.data.ragged import Ragged
 from semaug.decoding.batching import one_a_row
 from semaug.decoding.stepper import EXTRA_LENGTH
 from semaug.decoding.translator import Translator
-from semaug.experiment.origins import Pretrained
+from semaug.experiment.origins import Origin, Pretrained
 from semaug.experiment.settings import Sampling, Search
 from semaug.models.transformer import Transformer
 from semaug.pretrained import seq2seq
@@ -271,9 +271,11 @@ def test_missing_weights_or_a_missing_tokeniser_are_not_made_up(copy):
 
 def test_t5_small_translates_by_its_name_on_the_hub(here):
     try:
-        ours = translator("google-t5/t5-small", prefix="translate English to German: ")
+        origin = Origin.resolve(Pretrained(model="google-t5/t5-small"))
     except SemaugError as error:
         if "hub did not give it" not in str(error):
             raise
         pytest.skip("the Hugging Face hub cannot be reached")
+    ours = translator(origin.model, prefix="translate English to German: ")
     assert ours.translate(["The house is wonderful.", ""], beam=2) == ["Das Haus ist wunderbar.", ""]
+    assert (len(origin.identity), origin.family, origin.parameters // 10**6) == (40, "t5", 60)

@@ -1,6 +1,6 @@
 """Telling from a folder's files which kind of model it holds, and refusing the others by name."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -34,7 +34,12 @@ def needed(names: Collection[str]) -> list[str]:
     return sorted(weights + [name for pattern in DESCRIPTIONS for name in _matching(names, pattern)])
 
 
-def is_weights(name: str) -> bool:
+def parameters(sizes: Mapping[str, int]) -> int:
+    """An estimate from the sizes of the files, taking weights to be float32."""
+    return sum(sizes[name] for name in needed(sizes) if _is_weights(name)) // 4
+
+
+def _is_weights(name: str) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in (SAFE_WEIGHTS, PICKLED_WEIGHTS))
 
 
@@ -42,7 +47,7 @@ def family(model: str, names: Collection[str], fetch: Callable[[str], Path]) -> 
     """`semaug`, or transformers' name for the architecture. `fetch` gives the path of one of the files `names`."""
     if "model.json" in names:
         return OURS
-    if "config.json" not in names or not any(map(is_weights, names)):
+    if "config.json" not in names or not any(map(_is_weights, names)):
         refuse_foreign(model, names)
         lacking = "no weights" if "config.json" in names else "no model.json, nor Hugging Face's config.json"
         raise SemaugError(f"{model} is not a model folder: it has {lacking}")

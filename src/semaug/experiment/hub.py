@@ -8,6 +8,7 @@ from pathlib import Path
 
 from semaug.errors import SemaugError
 from semaug.experiment import formats
+from semaug.experiment.memos import Facts
 from semaug.extras import extra
 
 TIMEOUT_SECONDS = 30
@@ -18,15 +19,16 @@ def is_hub_name(model: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model)) and not Path(model).parent.exists()
 
 
-def describe(name: str, revision: str | None) -> tuple[str, str, dict[str, int]]:
-    """A model's commit, family and file sizes. No weights are downloaded."""
+def describe(name: str, revision: str | None) -> Facts:
+    """A model's commit, family and size. No weights are downloaded."""
     with _asking(name):
         from huggingface_hub import HfApi, hf_hub_download
 
         info = HfApi().model_info(name, revision=revision, files_metadata=True, timeout=TIMEOUT_SECONDS)
         sizes = {file.rfilename: file.size or 0 for file in info.siblings or []}
         family = formats.family(name, sizes, lambda file: Path(hf_hub_download(name, file, revision=info.sha)))
-        return str(info.sha), family, sizes
+        parameters = info.safetensors.total if info.safetensors else formats.parameters(sizes)
+        return {"identity": info.sha, "family": family, "parameters": parameters}
 
 
 def download(name: str, revision: str | None) -> Path:

@@ -30,14 +30,14 @@ class Origin(Pretrained):
     identity: str  # the commit, or a digest of the folder
     family: str
     on_hub: bool
-    parameters: int  # estimated from the size of the weights
+    parameters: int  # perhaps an estimate
 
     @classmethod
     def resolve(cls, given: Pretrained) -> Self:
         """Identify and check a model, unless that has been done here before."""
         if on_hub := hub.is_hub_name(given.model):
             asked = given.model, given.revision
-            found = remembered("origins", asked, [], lambda: _summary(*hub.describe(*asked)))
+            found = remembered("origins", asked, [], lambda: hub.describe(*asked))
         else:
             found = _scan(given)
         return cls(**given.model_dump(), **found, on_hub=on_hub)
@@ -93,11 +93,7 @@ def _scan(given: Pretrained) -> Facts:
         for name, path in files.items():
             with path.open("rb") as file:
                 content.update(name.encode() + hashlib.file_digest(file, xxh3_128).digest())
-        return _summary(content.hexdigest(), family, {name: path.stat().st_size for name, path in files.items()})
+        parameters = formats.parameters({name: path.stat().st_size for name, path in files.items()})
+        return {"identity": content.hexdigest(), "family": family, "parameters": parameters}
 
     return remembered("origins", list(files), files.values(), read)
-
-
-def _summary(identity: str, family: str, sizes: dict[str, int]) -> Facts:
-    weights = sum(sizes[name] for name in formats.needed(sizes) if formats.is_weights(name))
-    return {"identity": identity, "family": family, "parameters": weights // 4}
