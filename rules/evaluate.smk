@@ -13,3 +13,20 @@ rule score_system:
         **experiment.resources("evaluated"),
     shell:
         BUILD
+
+
+rule validate_system:
+    """Score one system on validation data, and look at its paraphrases and its latent."""
+    input:
+        experiment.inputs("validated"),
+    output:
+        directory(experiment.output("validated")),
+    log:
+        experiment.log("validated"),
+    conda:
+        "../envs/semaug.yaml"
+    threads: experiment.threads("validated")
+    resources:
+        **experiment.resources("validated"),
+    shell:
+        BUILD

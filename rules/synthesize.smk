@@ -46,3 +46,20 @@ rule merge_shards:
         **experiment.resources("synthetic"),
     shell:
         BUILD
+
+
+rule prepare_mono:
+    """Clean and encode the target-side monolingual text."""
+    input:
+        experiment.inputs("monolingual"),
+    output:
+        directory(experiment.output("monolingual")),
+    log:
+        experiment.log("monolingual"),
+    conda:
+        "../envs/semaug.yaml"
+    threads: experiment.threads("monolingual")
+    resources:
+        **experiment.resources("monolingual"),
+    shell:
+        BUILD

@@ -47,3 +47,20 @@ rule train_system:
         **experiment.resources("systems"),
     shell:
         BUILD
+
+
+rule import_model:
+    """Copy a pretrained model into the store. It runs here, since compute nodes may have no network."""
+    input:
+        experiment.inputs("imported"),
+    output:
+        directory(experiment.output("imported")),
+    log:
+        experiment.log("imported"),
+    localrule: True
+    conda:
+        "../envs/semaug.yaml"
+    resources:
+        **experiment.resources("imported"),
+    shell:
+        BUILD

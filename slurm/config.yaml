@@ -21,17 +21,20 @@ set-resources:
   train_system: {gpu: 1}
   sample_shard: {gpu: 1}
   measure_samples: {gpu: 1}
+  validate_system: {gpu: 1}
   score_system: {gpu: 1}
 
 # CPUs for each rule. Give training at least two for each GPU.
 set-threads:
   tokenize_shard: 16
   prepare_corpus: 8
+  prepare_mono: 8
   train_reverse: 4
   train_start: 4
   train_system: 4
   sample_shard: 4
   measure_samples: 2
+  validate_system: 2
   score_system: 2
 
 executor: slurm

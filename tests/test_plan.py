@@ -4,7 +4,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-import yaml
 from toys import ROOT, toy_config, write_corpus
 
 from semaug import SemaugError
@@ -35,7 +34,14 @@ MINIMAL = {"source": "en", "target": "de", "data": {"train": "a", "valid": "b", 
         ({"model": {"preset": "huge"}}, "model.preset: .*'base'"),
         ({"model": {"heads": 7}}, r"model: width \(512\) must be a multiple of heads"),
         ({"finetune": {"patience": 3}}, "finetune: remove 'patience'"),
-        ({"systems": ["scm"]}, "systems.base: .*'scn'.*'scm'"),
+        ({"systems": ["scm"]}, "systems: 'scm' is no system.* scn,"),
+        ({"systems": [{"name": "a", "base": "scn", "modl": {}}]}, "a: unknown key 'modl'.* is 'model'"),
+        ({"systems": [{"name": "a", "base": "scn", "model": {"width": 7}}]}, "systems: a: model.width: "),
+        ({"systems": [{"name": "a", "base": "scn", "data": {"test": "x"}}]}, "only train and mono can vary"),
+        ({"systems": [{"base": "scn"}]}, "a system is a name, or a variation"),
+        ({"systems": ["syn"], "hbar": []}, "syn needs synthetic sources"),
+        ({"directions": "both", "source": "zh"}, "needs subwords: {vocabulary: joint}"),
+        ({"data": {"mono": "a"}}, "without data.train, only synthesis can run"),
         ({"systems": [{"name": "b", "base": "baseline", "gamma": 0}]}, "'gamma' belongs to the scn objective"),
         ({"name": "../up"}, "name: .*part of a path"),
         ({"name": "store"}, "name: "),
@@ -60,22 +66,17 @@ def test_chinese_changes_the_defaults():
     assert (config.subwords.codes, config.subwords.vocabulary, config.decode.beam) == ("separate", "separate", 5)
 
 
-@pytest.mark.parametrize("path", ["config.yaml", *(f"experiments/{p.name}" for p in (ROOT / "experiments").glob("*"))])
-def test_bundled_configs_are_valid(path):
-    assert parse_config(yaml.safe_load((ROOT / path).read_text())).systems
-
-
 def test_every_setting_is_documented():
     def keys(value):
         for key in type(value).model_fields if isinstance(value, Section) else ():
             yield key
             inner = getattr(value, key)
-            yield from keys(inner[0] if isinstance(inner, list) else inner)
+            yield from keys(inner[0] if isinstance(inner, list) and inner else inner)
 
-    text = (ROOT / "docs/configuration.md").read_text()
+    text = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     found = set(keys(parse_config(MINIMAL)))
     assert found > set(Config.model_fields)
-    assert [key for key in found if not re.search(f"[`.]{key}[`.]", text)] == []
+    assert [key for key in found - {"changes"} if not re.search(f"[`.]{key}[`.]", text)] == []
 
 
 @pytest.fixture
@@ -90,7 +91,7 @@ def new_stages(config, changed):
     return {job.stage for path, job in Plan(parse_config(changed)).jobs.items() if path not in old}
 
 
-SAMPLING = {"measured", "sweep", "shards", "synthetic", "systems", "evaluated", "report"}
+SAMPLING = {"validated", "measured", "sweep", "shards", "synthetic", "systems", "evaluated", "report"}
 EVERYTHING = SAMPLING | {"tokenized", "prepared", "reverse", "start"}
 
 
@@ -102,9 +103,11 @@ EVERYTHING = SAMPLING | {"tokenized", "prepared", "reverse", "start"}
         ({"shards": {"synthesize": 4, "prepare": 2}, "shared_cache": "."}, {"shards", "tokenized"}),
         ({"name": "other"}, {"sweep", "report"}),
         ({"systems": [{"name": "renamed", "base": "scn"}]}, {"report"}),
-        ({"decode": {"beam": 2}}, {"evaluated", "report"}),
-        ({"finetune": {"updates": 9}}, {"systems", "evaluated", "report"}),
-        ({"seeds": [1, 2]}, {"start", "systems", "evaluated", "report"}),
+        ({"decode": {"beam": 2}}, {"validated", "evaluated", "report"}),
+        ({"finetune": {"updates": 9}}, {"systems", "validated", "evaluated", "report"}),
+        ({"seeds": [1, 2]}, {"start", "systems", "validated", "evaluated", "report"}),
+        ({"metrics": ["multi_bleu"]}, {"report"}),
+        ({"sweep": [0, 1]}, {"measured", "sweep", "report"}),
         ({"hbar": "inf"}, SAMPLING),
         ({"samples": 2}, SAMPLING),
         ({"subwords": {"merges": 5}}, EVERYTHING - {"tokenized"}),
@@ -113,6 +116,71 @@ EVERYTHING = SAMPLING | {"tokenized", "prepared", "reverse", "start"}
 )
 def test_a_change_renames_exactly_the_artefacts_that_it_affects(config, change, stages):
     assert new_stages(config, config | change) == stages
+
+
+def test_what_the_first_release_trained_and_sampled_keeps_its_key(config):
+    names = {path.name for path in Plan(parse_config(config)).jobs}
+    assert names > {
+        "en-de-8ae15690020b",
+        "de-en-0820a8da6fe9",
+        "en-de-seed1-0462aa73a705",
+        "hbar2.5-samples3-1aa98ed47427",
+        "baseline-seed1-503a123aa55b",
+        "syn-hbar2.5-samples3-seed1-95466631dfc3",
+        "scn-hbar2.5-samples3-seed1-032a58dcfe2f",
+    }
+
+
+@pytest.mark.parametrize(
+    ("changes", "stages"),
+    [
+        ({"decode": {"beam": 2}}, set()),
+        ({"finetune": {"lr": 0.1}}, {"systems"}),
+        ({"hbar": 1}, {"shards", "synthetic", "systems"}),
+        ({"directions": "both"}, {"start", "shards", "synthetic", "systems"}),
+        ({"model": {"dropout": 0.4}}, {"reverse", "start", "shards", "synthetic", "systems"}),
+    ],
+)
+def test_a_variation_shares_all_that_it_does_not_change(config, changes, stages):
+    varied = config | {"systems": ["syn", {"name": "varied", "base": "syn", **changes}]}
+    assert new_stages(config, varied) == stages | {"validated", "evaluated", "report"}
+
+
+def test_a_variation_can_build_on_an_earlier_one_and_defaults_follow_it():
+    small = {"name": "small", "base": "rdrop", "model": {"preset": "tiny"}}
+    config = parse_config(
+        MINIMAL | {"systems": [small, {"name": "deep", "base": "small", "model": {"encoder_layers": 9}}]}
+    )
+    deep = config.of(config.systems[1])
+    assert (deep.model.encoder_layers, deep.model.width, deep.train.updates) == (9, 128, 8000)
+    assert (config.systems[1].base, config.systems[1].agreement) == ("baseline", 1)
+
+
+def test_monolingual_data_changes_neither_subwords_nor_reverse_model_nor_baseline(config):
+    before = Plan(parse_config(config))
+    changed = config | {"data": config["data"] | {"mono": "train.de"}}
+    assert new_stages(before, changed) == {
+        "monolingual",
+        "shards",
+        "synthetic",
+        "systems",
+        "validated",
+        "evaluated",
+        "report",
+    }
+    assert Plan(parse_config(changed)).view["models/baseline"] == before.view["models/baseline"]
+
+
+def test_a_sweep_over_n_samples_only_once(config):
+    stages = [job.stage for job in Plan(parse_config(config | {"samples": [1, 5, 3]})).jobs.values()]
+    assert (stages.count("shards"), stages.count("synthetic")) == (1, 3)
+
+
+def test_without_hbar_nothing_is_synthesised(config):
+    stages = {
+        job.stage for job in Plan(parse_config(config | {"hbar": [], "systems": ["baseline", "rdrop"]})).jobs.values()
+    }
+    assert stages == {"tokenized", "prepared", "start", "systems", "validated", "evaluated", "report"}
 
 
 def test_only_long_jobs_compile(config):

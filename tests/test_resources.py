@@ -16,7 +16,15 @@ from semaug.experiment.resources import Cluster, local_threads, resources
 from semaug.experiment.settings import Needs
 from semaug.stages.slurm import seconds
 
-NETWORKS = {"train_reverse", "train_start", "train_system", "sample_shard", "measure_samples", "score_system"}
+NETWORKS = {
+    "train_reverse",
+    "train_start",
+    "train_system",
+    "sample_shard",
+    "measure_samples",
+    "validate_system",
+    "score_system",
+}
 
 
 def asked(folder, *arguments):

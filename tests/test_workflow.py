@@ -17,6 +17,7 @@ AFTER_HBAR = {
     "sample_shard": 2,
     "merge_shards": 1,
     "train_system": 2,
+    "validate_system": 2,
     "score_system": 2,
     "write_sweep": 1,
     "write_report": 1,

@@ -11,6 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 import yaml
 
@@ -29,6 +30,13 @@ from semaug.text.tokenizers import tokenizer
 ROOT = Path(__file__).parents[1]
 ENGLISH = "one two three four five six seven eight nine ten".split()  # noqa: SIM905
 GERMAN = "eins zwei drei vier fünf sechs sieben acht neun zehn".split()  # noqa: SIM905
+
+
+def real_data(name):
+    """A corpus that may not be bundled, from the folder in SEMAUG_DATA."""
+    if "SEMAUG_DATA" not in os.environ:
+        pytest.skip(f"needs {name} in the folder SEMAUG_DATA")
+    return Path(os.environ["SEMAUG_DATA"]) / name
 
 
 def write_lines(path, lines):

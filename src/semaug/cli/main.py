@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from semaug import SemaugError
-from semaug.cli import models, text
+from semaug.cli import export, models, text
 
 app = typer.Typer(
     help="Semantic augmentation for neural machine translation.",
@@ -35,7 +35,7 @@ def run(context: typer.Context) -> None:
     os.execv(command[0], command)
 
 
-for command in (models.translate, models.sample, *text.COMMANDS):
+for command in (models.translate, models.sample, export.export, *text.COMMANDS):
     app.command()(command)
 
 
@@ -44,13 +44,16 @@ def score(
     hyp: Annotated[Path, typer.Option(metavar="FILE", help="The translation, as raw text.")],
     ref: Annotated[list[Path], typer.Option(metavar="FILE", help="A reference. Repeat it for several.")],
     lang: Annotated[str, typer.Option(help="Their language, which chooses BLEU's tokeniser.")],
+    metric: Annotated[
+        list[str] | None, typer.Option(help="Also multi_bleu, multi_bleu_lc, mteval_v11b or mteval_v13a. Repeatable.")
+    ] = None,
 ) -> None:
     """Print sacreBLEU and chrF, with their signatures, as JSON."""
     import json
 
     from semaug.evaluation.scores import score_files
 
-    print(json.dumps(score_files(hyp, ref, lang), indent=1))
+    print(json.dumps(score_files(hyp, ref, lang, metric or []), indent=1))
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})

@@ -17,6 +17,7 @@ from semaug.text.codec import BOS
 
 CHUNK_PAIRS = 1 << 15
 
+Use = Literal["mix", "pair"]
 Position = tuple[int, int]  # chunks finished, and rows taken from the next
 
 
@@ -48,12 +49,8 @@ class Batches:
     rows: int
     width: int
     seed: tuple[int, ...]
-    use: Literal["mix", "pair"] = "mix"
+    use: Use = "mix"
     tag: bool = False  # what a model wrote begins with BOS, which no source has otherwise
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.rows, 3 if self.use == "pair" else 2, 3, self.width
 
     @property
     def chunks(self) -> int:

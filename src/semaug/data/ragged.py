@@ -31,22 +31,22 @@ def ranks(lengths: Ints) -> Ints:
 class Ragged:
     """Sentence i is `ids[offsets[i]:offsets[i + 1]]`, without EOS."""
 
-    ids: Ints  # int32
+    ids: Ints  # int32, or the bytes of text
     offsets: Ints  # int64
 
     @classmethod
-    def of(cls, sentences: Sequence[Sequence[int]]) -> Self:
+    def of(cls, sentences: Sequence[Sequence[int]], dtype: DTypeLike = np.int32) -> Self:
         offsets = np.cumsum([0, *map(len, sentences)], dtype=np.int64)
-        return cls(np.fromiter(chain.from_iterable(sentences), np.int32, offsets[-1]), offsets)
+        return cls(np.fromiter(chain.from_iterable(sentences), dtype, offsets[-1]), offsets)
 
     @classmethod
-    def open(cls, prefix: Path) -> Self:
-        return cls(map_array(Path(f"{prefix}.ids"), "<i4"), map_array(Path(f"{prefix}.offsets"), "<i8"))
+    def open(cls, prefix: Path, dtype: DTypeLike = "<i4") -> Self:
+        return cls(map_array(Path(f"{prefix}.ids"), dtype), map_array(Path(f"{prefix}.offsets"), "<i8"))
 
     def append_to(self, prefix: Path) -> None:
         ids, offsets = Path(f"{prefix}.ids"), Path(f"{prefix}.offsets")
         if ids.exists():
-            append_array(offsets, self.offsets[1:] + ids.stat().st_size // 4)
+            append_array(offsets, self.offsets[1:] + ids.stat().st_size // self.ids.itemsize)
         else:
             append_array(offsets, self.offsets)
         append_array(ids, self.ids)

@@ -5,37 +5,60 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from semaug.data.prepared import Prepared, worker_codecs
+import numpy as np
+from numpy.typing import NDArray
+
+from semaug.data.prepared import worker_codecs
 from semaug.data.ragged import Ints, Ragged
 
 TABLE = "samples.tsv.gz"
 TABLE_HEADER = "line\tsample\tlog_probability\n"
+FACTS = np.dtype([("log_probability", "<f8"), ("steps", "<i4"), ("drawn", "<i4"), ("copies", "?")])  # of a sample
+
+Sentences = Ragged | list[str]  # as ids of the prepared corpus, or as text
 
 
 class Block(NamedTuple):
-    prepared: Path
-    sources: Ragged  # N for each target
-    targets: Ragged
+    prepared: Path | None
+    sources: Sentences  # N for each target
+    targets: Sentences
+    real: Ragged | None  # each target's own source
     lines: Ints
-    log_probabilities: Sequence[float]
+    facts: Sequence[tuple[float, int, int]]  # all but whether it is a copy
 
 
-def corpus_files(prepared: Prepared) -> list[str]:
-    return [*(f"train.{language}.gz" for language in prepared.languages), TABLE]
+class Written(NamedTuple):
+    sources: Ragged  # none without a prepared corpus
+    facts: NDArray[np.void]
+    files: list[bytes]  # its part of each of the `corpus_files`
 
 
-def compress(text: str) -> bytes:
-    return gzip.compress(text.encode(), compresslevel=4, mtime=0)
+def corpus_files(source: str, target: str) -> list[str]:
+    return [f"train.{source}.gz", f"train.{target}.gz", TABLE]
 
 
-def as_files(block: Block) -> tuple[Ragged, list[bytes]]:
-    """The block's ids, and its part of each of the `corpus_files`."""
-    source, target = worker_codecs(block.prepared)
-    samples = len(block.sources) // len(block.targets)
+def compress(text: bytes) -> bytes:
+    return gzip.compress(text, compresslevel=4, mtime=0)
+
+
+def write(block: Block) -> Written:
+    codecs = worker_codecs(block.prepared) if block.prepared else []
+    sources, targets = (
+        list(map(codecs[side].decode, sentences.tolist())) if isinstance(sentences, Ragged) else sentences
+        for side, sentences in enumerate((block.sources, block.targets))
+    )
+    ids = block.sources
+    if not isinstance(ids, Ragged):
+        ids = Ragged.of([codecs[0].encode(line) for line in ids] if codecs else [])
+    samples = len(sources) // len(targets)
+    facts = np.array([(*fact, False) for fact in block.facts], FACTS)
+    if block.real is not None:
+        real = block.real.tolist()
+        facts["copies"] = [one == real[i // samples] for i, one in enumerate(ids.tolist())]
     places = ((line, number) for line in block.lines.tolist() for number in range(1, samples + 1))
     texts = (
-        (f"{source.decode(ids)}\n" for ids in block.sources.tolist()),
-        (f"{target.decode(ids)}\n" * samples for ids in block.targets.tolist()),
-        (f"{line}\t{n}\t{value:.4f}\n" for (line, n), value in zip(places, block.log_probabilities, strict=True)),
+        (f"{line}\n" for line in sources),
+        (f"{line}\n" * samples for line in targets),
+        (f"{line}\t{n}\t{fact[0]:.4f}\n" for (line, n), fact in zip(places, block.facts, strict=True)),
     )
-    return block.sources, [compress("".join(lines)) for lines in texts]
+    return Written(ids, facts, [compress("".join(lines).encode()) for lines in texts])

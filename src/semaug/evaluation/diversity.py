@@ -7,9 +7,8 @@ from typing import TypedDict
 
 from rapidfuzz.distance.Levenshtein import distance
 
+from semaug.evaluation.conventions import words
 from semaug.evaluation.scores import corpus_bleu
-from semaug.text.lines import normalise
-from semaug.text.tokenizers import MARKS, tokenizer
 
 
 class Diversity(TypedDict):
@@ -19,11 +18,9 @@ class Diversity(TypedDict):
 
 
 def measure(samples: Sequence[Sequence[str]], real: Sequence[str], language: str) -> Diversity:
-    def words(line: str) -> list[str]:
-        return [word.strip(MARKS) for word in tokenizer(language).split(normalise(line))]
-
-    groups = [[words(sample) for sample in group] for group in samples]
-    to_real = [distance(one, other) for group, other in zip(groups, map(words, real), strict=True) for one in group]
+    groups = [[words(sample, language) for sample in group] for group in samples]
+    originals = [words(line, language) for line in real]
+    to_real = [distance(one, other) for group, other in zip(groups, originals, strict=True) for one in group]
     among = [distance(one, other) for group in groups for one, other in combinations(group, 2)]
     hypotheses = [sample for group in samples for sample in group]
     references = [source for group, source in zip(samples, real, strict=True) for _ in group]

@@ -1,58 +1,57 @@
-"""sacreBLEU and chrF on raw text, with signatures."""
+"""Scores on raw text, with signatures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TypedDict
-
-from sacrebleu.metrics.bleu import BLEU
-from sacrebleu.metrics.chrf import CHRF
+from typing import Any, NamedTuple
 
 from semaug.errors import SemaugError
-from semaug.text.languages import is_chinese, primary
+from semaug.evaluation.conventions import METRICS, sacre_bleu
 from semaug.text.lines import mismatch, read_lines
 
-METRICS = ("bleu", "chrf")
+ALWAYS = ("bleu", "chrf")
+
+References = Sequence[Sequence[str | None]]  # whole translations, line for line; None where one lacks a line
 
 
-class Scores(TypedDict):
-    bleu: float
-    chrf: float
-    bleu_signature: str
-    chrf_signature: str
+class Scored(NamedTuple):
+    scores: dict[str, Any]  # by metric, and its signature under <metric>_signature
+    statistics: dict[str, list[list[int]]]  # of each line; a score follows from their sums
 
 
-def score(hypotheses: Sequence[str], references: Sequence[Sequence[str]], language: str) -> Scores:
-    """`references` holds one or more whole translations, each line for line with `hypotheses`."""
+def scored(hypotheses: Sequence[str], references: References, language: str, metrics: Iterable[str]) -> Scored:
     _check(hypotheses, references)
-    bleu, chrf = _bleu(language), CHRF()
-    return {
-        "bleu": bleu.corpus_score(hypotheses, references).score,
-        "chrf": chrf.corpus_score(hypotheses, references).score,
-        "bleu_signature": str(bleu.get_signature()),
-        "chrf_signature": str(chrf.get_signature()),
-    }
+    scores, signatures, statistics = {}, {}, {}
+    for name in metrics:
+        metric = METRICS[name](language)
+        statistics[name] = metric._extract_corpus_statistics(hypotheses, references)  # type: ignore[arg-type]
+        scores[name] = metric._aggregate_and_compute(statistics[name]).score
+        signatures[f"{name}_signature"] = str(metric.get_signature())
+    return Scored(scores | signatures, statistics)
 
 
-def score_files(hypothesis: Path, references: Sequence[Path], language: str) -> Scores:
+def score(hypotheses: Sequence[str], references: References, language: str, more: Iterable[str] = ()) -> dict[str, Any]:
+    """sacreBLEU, chrF and any `more` metrics."""
+    if unknown := [name for name in more if name not in METRICS]:
+        raise SemaugError(f"'{unknown[0]}' is no metric. There are: {', '.join(METRICS)}.")
+    return scored(hypotheses, references, language, dict.fromkeys([*ALWAYS, *more])).scores
+
+
+def score_files(
+    hypothesis: Path, references: Sequence[Path], language: str, more: Sequence[str] = ()
+) -> dict[str, Any]:
     hypotheses, *texts = (list(read_lines(path)) for path in (hypothesis, *references))
     for path, text in zip(references, texts, strict=True):
         if len(text) != len(hypotheses):
             raise mismatch(hypothesis, len(hypotheses), path, len(text))
-    return score(hypotheses, texts, language)
+    return score(hypotheses, texts, language, more)
 
 
 def corpus_bleu(hypotheses: Sequence[str], reference: Sequence[str], language: str) -> float:
     _check(hypotheses, [reference])
-    return float(_bleu(language).corpus_score(hypotheses, [reference]).score)
+    return float(sacre_bleu(language).corpus_score(hypotheses, [reference]).score)
 
 
-def _bleu(language: str) -> BLEU:
-    # Japanese has no spaces either, and sacreBLEU's tokeniser for it needs MeCab.
-    tokenize = "zh" if is_chinese(language) else "char" if primary(language) == "ja" else "13a"
-    return BLEU(tokenize=tokenize, force=True)
-
-
-def _check(hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> None:
+def _check(hypotheses: Sequence[str], references: References) -> None:
     if not hypotheses or not references:
         raise SemaugError("there is nothing to score")
     for number, reference in enumerate(references, 1):

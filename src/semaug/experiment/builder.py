@@ -27,6 +27,7 @@ class Builder:
             "device": config.device,
             "engine": config.engine,
             "cache": cache,
+            "weights": config.data.weights,
         }
         job = kind(label=label, needs=needs, **{k: v for k, v in common.items() if k in kind.model_fields}, **fields)
         return self.jobs.setdefault(job.path, job).path

@@ -1,10 +1,12 @@
 """An experiment, as users write it."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, field_validator, model_validator
 
+from semaug.errors import SemaugError
 from semaug.experiment.corpora import Cleaning, Data, Segmentation
+from semaug.experiment.origins import Pretrained
 from semaug.experiment.presets import with_defaults
 from semaug.experiment.settings import (
     Count,
@@ -12,10 +14,11 @@ from semaug.experiment.settings import (
     Engine,
     Hbar,
     Listed,
+    Metric,
     Name,
-    Objective,
     OneOrMore,
     Precision,
+    Rank,
     Samples,
     Sampling,
     Schedule,
@@ -23,14 +26,25 @@ from semaug.experiment.settings import (
     Section,
     Seed,
     check_distinct,
+    merged,
     validated,
 )
 from semaug.experiment.shapes import PresetShape
+from semaug.experiment.systems import System, expand
 
 
 class Synthesis(Section):
+    method: Literal["controllable", "beam"] = "controllable"
     seed: Seed = Sampling().seed
     block: Count = Sampling().block
+
+
+class Mono(Section):
+    """How `data.mono` is used."""
+
+    max_length: int = Field(default=100, ge=1, le=1023)  # subwords
+    real_share: float = Field(default=0.5, gt=0, lt=1)  # of the pairs that training visits
+    rank: Rank = "mean"
 
 
 class Shards(Section):
@@ -40,25 +54,8 @@ class Shards(Section):
     synthesize: Count | None = None
 
 
-class System(Objective):
-    name: Name
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, given: Any) -> Any:
-        if isinstance(given, str):
-            return {"name": given, "base": given}
-        return {"base": given.get("name")} | given if isinstance(given, dict) else given
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.name == "reverse":
-            raise ValueError("the name 'reverse' is taken by the reverse model")
-        if self.base != "scn" and (idle := sorted(self.model_fields_set - {"name", "base"})):
-            raise ValueError(f"'{idle[0]}' belongs to the scn objective, and '{self.name}' has base {self.base}")
-        if not self.lambda1 + self.lambda2:
-            raise ValueError("lambda1 and lambda2 are both 0, so nothing would learn to translate")
-        return self
+# None stands for auto.
+Threshold = Annotated[Hbar | None, BeforeValidator(lambda value: None if value == "auto" else value)]
 
 
 class Config(Section):
@@ -71,17 +68,35 @@ class Config(Section):
     subwords: Segmentation
     train: Schedule
     finetune: Schedule
-    hbar: OneOrMore[Hbar] = Field(default=[Sampling().hbar])
+    directions: Literal["separate", "both"] = "separate"
+    reverse: Pretrained | None = None
+    start: Pretrained | None = None
+    hbar: Annotated[list[Threshold], Listed, AfterValidator(check_distinct)] = Field(default=[Sampling().hbar])
+    sweep: Annotated[list[Hbar], Listed] = Field(default=[])
     samples: OneOrMore[Samples] = Field(default=[Sampling().samples])
     synthesis: Synthesis = Synthesis()
-    systems: Annotated[list[System], Listed] = Field(default=["baseline", "syn", "scn"], validate_default=True)
+    mono: Mono = Mono()
+    systems: Annotated[list[System], BeforeValidator(expand)] = Field(
+        default=["baseline", "syn", "scn"], validate_default=True
+    )
     seeds: OneOrMore[Seed] = Field(default=[1])
     decode: Search
+    metrics: OneOrMore[Metric] = Field(default=["bleu"])
     device: Device = "auto"
     precision: Precision = "auto"
     engine: Engine = Engine()
     shards: Shards = Shards()
     shared_cache: str | None = None
+
+    _given: dict[str, Any] = PrivateAttr(default={})
+
+    def of(self, system: System) -> "Config":
+        """The experiment as this system changes it. Defaults follow the changes, as a new preset's sizes do."""
+        alone = {"systems": [], "sweep": []}
+        varied = _parse(merged(self._given, system.changes) | alone, f"config: systems: {system.name}")
+        if system.base in ("syn", "scn") and not varied.hbar:
+            raise SemaugError(f"config: systems: {system.name} needs synthetic sources, but hbar is an empty list")
+        return varied
 
     @field_validator("name")
     @classmethod
@@ -104,13 +119,29 @@ class Config(Section):
         return systems
 
     @model_validator(mode="after")
-    def _check_languages(self) -> Self:
+    def _check(self) -> Self:
         if self.source.lower() == self.target.lower():
             raise ValueError(f"source and target are both '{self.source}'; they name the files, so must differ")
+        if self.directions == "both" and self.subwords.vocabulary != "joint":
+            raise ValueError("one model for both directions needs subwords: {vocabulary: joint}")
+        if not self.data.train:
+            if not self.reverse or self.systems or self.start:
+                raise ValueError("without data.train, only synthesis can run: set reverse: {model: M} and systems: []")
+            if None in self.hbar or self.sweep:
+                raise ValueError("hbar: auto and sweep need parallel data to validate on")
         return self
 
 
 def parse_config(values: dict[str, Any]) -> Config:
+    config = _parse(values, "config")
+    for system in config.systems:
+        config.of(system)
+    return config
+
+
+def _parse(values: dict[str, Any], where: str) -> Config:
     # A heading with nothing under it is YAML's null.
     given = {key: value for key, value in values.items() if value is not None}
-    return validated(Config, with_defaults(given), "config")
+    config = validated(Config, with_defaults(given), where)
+    config._given = given
+    return config

@@ -1,23 +1,18 @@
 """From a config to the artefacts that it needs, and the view that shows them."""
 
-import math
-from itertools import product
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from semaug.errors import SemaugError
-from semaug.experiment import jobs
-from semaug.experiment.builder import Builder
-from semaug.experiment.config import Config, System
-from semaug.experiment.preparation import Preparation
-from semaug.experiment.settings import Needs, Objective, Sampling
-from semaug.experiment.shapes import Shape
+from semaug.experiment.branch import Branch
+from semaug.experiment.config import Config
+from semaug.experiment.jobs.base import Job
+from semaug.experiment.jobs.results import Report, Run, Sweep
+from semaug.experiment.jobs.training import Start
+from semaug.experiment.runs import runs, suffix
+from semaug.experiment.settings import Needs
 from semaug.experiment.store import RESULTS
-
-PAIRS_TO_SAMPLE = 1_000_000
-REVERSE_SEED = 1
 
 
 class Plan:
@@ -26,151 +21,108 @@ class Plan:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.folder = RESULTS / config.name
-        self.jobs: dict[Path, jobs.Job] = {}
+        self.jobs: dict[Path, Job] = {}
         self.view: dict[str, Path] = {}
-        self._pair = f"{config.source}-{config.target}"
-        self._shape = Shape(**config.model.model_dump(exclude={"preset"}))
-        self._builder = Builder(config, self.jobs)
-        corpora = Preparation(self._builder)
-        self._train, self._valid, self._tests = corpora.train, corpora.valid, corpora.tests
-        self._estimates, self._prepared = corpora.estimates, corpora.prepared
-        self._reverse = self._from_scratch(jobs.Reverse, f"{config.target}-{config.source}", REVERSE_SEED)
-        self.view["models/reverse"] = self._reverse / "model"
+        self._own = own = Branch(config, self.jobs)
+        self._synthetic: dict[str, Path] = {}  # by their names in the view
 
-        settings = list(product(config.hbar, config.samples))
-        measured = [self._measure("controllable", hbar, samples) for hbar, samples in settings]
-        measured += [self._measure("beam", math.inf, samples) for samples in config.samples]
-        sweep = self._add(jobs.Sweep, self._pair, Needs(), name=config.name, measured=measured)
-        synthetic = {setting: self._synthesize(*setting) for setting in settings}
-        starts = {
-            seed: self._from_scratch(jobs.Start, f"{self._pair}-seed{seed}", seed)
-            for seed in (config.seeds if config.systems else [])
+        measured = own.sweep() if own.prepared else []
+        for setting in own.settings:
+            if own.prepared:
+                self._show_corpus(f"synthetic{suffix(own, setting)}", own.synthetic(setting))
+            if own.mono:
+                name = "synthetic-mono" if own.prepared else "synthetic"
+                self._show_corpus(name + suffix(own, setting), own.synthetic(setting, mono=True))
+        trained = [run for system in config.systems for run in runs(Branch(config.of(system), self.jobs), system)]
+        for run in trained:
+            self._show_run(run)
+        reverse = [own.reverse] if own.settings or measured else []
+        for artefact in reverse:
+            self.view["models/reverse"] = artefact / ("reverse" if artefact.parent.name == Start.stage else "model")
+
+        sweep = [self._sweep(measured)] if measured else []
+        report = [self._report(measured, reverse, trained)] if own.prepared else list(self._synthetic.values())
+        self.targets = {
+            "download": self._of("downloaded"),
+            "prepare": self._of("prepared", "monolingual"),
+            "reverse": reverse,
+            "sweep": sweep,
+            "synthesize": [*sweep, *self._synthetic.values()],
+            "train": [run.model for run in trained],
+            "evaluate": report,  # which holds scores.tsv
+            "report": [*sweep, *report],
+            "all": [*sweep, *report],
         }
-        runs = [
-            self._run(system, setting, seed, starts[seed], synthetic[setting] if setting else None)
-            for system in config.systems
-            for setting in ([None] if system.base == "baseline" else settings)
-            for seed in config.seeds
-        ]
-        report = self._add(
-            jobs.Report,
+
+    def _of(self, *stages: str) -> list[Path]:
+        return [path for path, job in self.jobs.items() if job.stage in stages]
+
+    def _show(self, name: str, stored: Path) -> None:
+        if self.view.setdefault(name, stored) != stored:
+            raise SemaugError(f"config: systems: two results would both be called '{name}'. Rename a system.")
+
+    def _show_corpus(self, name: str, artefact: Path) -> None:
+        if artefact not in self._synthetic.values():
+            self._synthetic[name] = artefact
+            self._show(name, artefact / "corpus")
+
+    def _show_run(self, run: Run) -> None:
+        self._show(f"models/{run.title}", run.model / "model")
+        for name, artefact in run.evaluated.items():
+            self._show(f"translations/{run.title}/{name}.txt", artefact / "translation.txt")
+        corpora = [path for path in run.made_from if path.parent.name == "synthetic"]
+        for artefact in corpora:
+            mono = artefact.name.startswith("mono-")
+            self._show_corpus(f"synthetic{'-mono' * mono}-for-{run.row}", artefact)
+
+    def _sweep(self, measured: list[Path]) -> Path:
+        config = self.config
+        sweep = self._own.builder.add(Sweep, self._pair, Needs(), name=config.name, measured=measured)
+        self.view |= {name: sweep / name for name in ("synthesis.tsv", "synthesis.html", "entropies.tsv")}
+        return sweep
+
+    def _report(self, measured: list[Path], reverse: list[Path], trained: list[Run]) -> Path:
+        report = self._own.builder.add(
+            Report,
             self._pair,
             Needs(),
-            name=config.name,
+            name=self.config.name,
             settings=self._describe(),
-            reverse=self._reverse,
-            starts=list(starts.values()),
+            metrics=self.config.metrics,
+            prepared=self._own.prepared,
+            mono=self._of("monolingual"),
+            scratch=self._scratch(reverse, trained),
             measured=measured,
-            synthetic=list(synthetic.values()),
-            runs=runs,
+            synthetic=self._synthetic,
+            runs=trained,
         )
-        self.view |= {name: sweep / name for name in ("synthesis.tsv", "synthesis.html")}
-        self.view |= {name: report / name for name in ("scores.tsv", "report.html")}
-        self.targets = {
-            "prepare": [self._prepared],
-            "reverse": [self._reverse],
-            "sweep": [sweep],
-            "synthesize": [sweep, *synthetic.values()],
-            "train": [run.model for run in runs],
-            "evaluate": [report],  # which holds scores.tsv
-            "report": [sweep, report],
-            "all": [sweep, report],
-        }
+        self.view |= {name: report / name for name in ("scores.tsv", "report.html", "tables")}
+        return report
 
-    def _add(self, kind: type[jobs.Job], label: str, needs: Needs, **fields: Any) -> Path:
-        if "prepared" in kind.model_fields:
-            fields["prepared"] = self._prepared
-        return self._builder.add(kind, label, needs, **fields)
+    def _scratch(self, reverse: list[Path], trained: list[Run]) -> dict[str, Path]:
+        """A title for each model that is trained from scratch, after the first system that needs it."""
+        titles = {path: "reverse" for path in reverse if path.parent.name == "reverse"}
+        for run in trained:
+            titles.setdefault(run.start, f"start of {run.title}")
+        for run in trained:
+            for path in run.made_from:
+                titles.setdefault(path, f"reverse of {run.row}")
+        titles = dict.fromkeys(reverse, "reverse") | titles
+        return {title: path for path, title in titles.items() if isinstance(self.jobs[path], Start)}
 
-    def _scatter(self, kind: type[jobs.Job], label: str, needs: Needs, count: int, **fields: Any) -> list[Path]:
-        return [
-            self._add(kind, f"{label}-{i + 1}of{count}", needs, index=i, count=count, **fields) for i in range(count)
-        ]
-
-    def _shards(self, pairs_each: int) -> int:
-        return math.ceil(sum(dataset.size for dataset in self._train) / pairs_each)
-
-    def _from_scratch(self, kind: type[jobs.Start], label: str, seed: int) -> Path:
-        schedule = self.config.train
-        return self._add(
-            kind, label, self._estimates.training(schedule), shape=self._shape, schedule=schedule, seed=seed
-        )
-
-    def _sampling(self, hbar: float, samples: int) -> dict[str, Any]:
-        sampling = Sampling(hbar=hbar, samples=samples, **self.config.synthesis.model_dump())
-        return {"reverse": self._reverse, "sampling": sampling}
-
-    def _measure(self, method: str, hbar: float, samples: int) -> Path:
-        label = f"beam{samples}" if method == "beam" else f"hbar{hbar:g}-samples{samples}"
-        needs = self._estimates.decoding(self._valid, samples)
-        return self._add(jobs.Measure, label, needs, method=method, **self._sampling(hbar, samples))
-
-    def _synthesize(self, hbar: float, samples: int) -> Path:
-        label, fields = f"hbar{hbar:g}-samples{samples}", self._sampling(hbar, samples)
-        count = self.config.shards.synthesize or self._shards(PAIRS_TO_SAMPLE)
-        shards = self._scatter(
-            jobs.Shard, label, self._estimates.decoding(self._train, samples / count), count, **fields
-        )
-        merged = self._add(jobs.Merge, label, self._estimates.copying(samples), shards=shards, **fields)
-        self.view[f"synthetic{self._suffix(hbar, samples)}"] = merged / "corpus"
-        return merged
-
-    def _run(
-        self,
-        system: System,
-        setting: tuple[float, int] | None,
-        seed: int,
-        start: Path,
-        synthetic: Path | None,
-    ) -> jobs.Run:
-        hbar, samples = setting or (None, None)
-        label = system.base + ("" if hbar is None else f"-hbar{hbar:g}-samples{samples}") + f"-seed{seed}"
-        objective = Objective(**system.model_dump(exclude={"name"}))
-        schedule = self.config.finetune
-        needs = self._estimates.training(schedule, sources=2 if system.base == "scn" else 1)
-        model = self._add(
-            jobs.Finetune,
-            label,
-            needs,
-            start=start,
-            synthetic=synthetic,
-            objective=objective,
-            schedule=schedule,
-            seed=seed,
-        )
-        evaluated = {
-            name: self._add(
-                jobs.Evaluate,
-                label,
-                self._estimates.decoding([test], self.config.decode.beam),
-                model=model,
-                test=test,
-                search=self.config.decode,
-            )
-            for name, test in self._tests.items()
-        }
-        title = system.name + self._suffix(hbar, samples, seed)
-        if f"models/{title}" in self.view:
-            raise SemaugError(f"config: systems: two models would both be called '{title}'. Rename one.")
-        self.view[f"models/{title}"] = model / "model"
-        for name, artefact in evaluated.items():
-            self.view[f"translations/{title}/{name}.txt"] = artefact / "translation.txt"
-        return jobs.Run(
-            system=system.name, title=title, hbar=hbar, samples=samples, seed=seed, model=model, evaluated=evaluated
-        )
-
-    def _suffix(self, hbar: float | None, samples: int | None, seed: int | None = None) -> str:
-        """Names each setting that is not the first of its list."""
-        config = self.config
-        parts = [
-            ("hbar", hbar, config.hbar[0]),
-            ("samples", samples, config.samples[0]),
-            ("seed", seed, config.seeds[0]),
-        ]
-        return "".join(f"-{key}{value:.12g}" for key, value, first in parts if value not in (None, first))
+    @property
+    def _pair(self) -> str:
+        return f"{self.config.source}-{self.config.target}"
 
     def _describe(self) -> str:
         """The settings that decide the results, defaults included."""
-        settings = self.config.model_dump(exclude={"data", "device", "engine", "shards", "shared_cache"})
-        settings["systems"] = [system.model_dump(exclude_defaults=True) for system in self.config.systems]
+        config = self.config
+        settings = config.model_dump(exclude={"data", "device", "engine", "shards", "shared_cache", "reverse", "start"})
+        settings["data"] = config.data.model_dump(include={"tokenized", "lowercase", "normalize_punctuation"})
+        settings["data"]["weights"] = list(config.data.weights)
+        settings["hbar"] = ["auto" if hbar is None else hbar for hbar in config.hbar]
+        settings["systems"] = [system.model_dump(exclude_defaults=True) for system in config.systems]
+        settings |= {
+            key: given.model_dump(exclude_none=True) for key in ("reverse", "start") if (given := getattr(config, key))
+        }
         return yaml.safe_dump(settings, sort_keys=False, default_flow_style=None, allow_unicode=True, width=100)

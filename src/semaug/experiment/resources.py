@@ -9,6 +9,7 @@ from semaug.experiment.jobs import Computation, Job
 from semaug.experiment.settings import Count, Section, validated
 
 ALL_CORES = 1024  # Snakemake lowers it to --cores
+CLUSTER_THREADS = 2
 SPARE_MINUTES = 10
 
 
@@ -52,5 +53,7 @@ def gpu_resources(cluster: Cluster) -> dict[str, Any]:
 
 def local_threads(cores: int | None, gpus: int) -> int:
     """A job on `gpus` of this machine's GPUs takes their share of its cores, so that jobs on the others fit."""
+    if not cores or cores > ALL_CORES:  # a cluster, whose profile has no line for this rule
+        return CLUSTER_THREADS
     present = len(local_gpus()) if gpus else 0
-    return max(1, cores * min(gpus, present) // present) if cores and present else ALL_CORES
+    return max(1, cores * min(gpus, present) // present) if present else ALL_CORES

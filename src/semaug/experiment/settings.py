@@ -2,6 +2,7 @@
 
 import difflib
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -24,6 +25,8 @@ from semaug.text.languages import is_chinese
 T = TypeVar("T")
 Device = Literal["auto", "cpu", "cuda"]
 Precision = Literal["auto", "float32", "bfloat16"]
+Metric = Literal["bleu", "chrf", "multi_bleu", "multi_bleu_lc", "mteval_v11b", "mteval_v13a"]
+Rank = Literal["mean", "sum"]  # of a sample's log-probabilities
 
 
 def _number(value: object) -> object:
@@ -59,6 +62,19 @@ OneOrMore = Annotated[list[T], Field(min_length=1), Listed, AfterValidator(check
 Later = object()
 
 
+def unknown_key(key: object, known: Iterable[str]) -> str:
+    [nearest] = difflib.get_close_matches(str(key), known, n=1, cutoff=0)
+    return f"unknown key '{key}'. The nearest known key is '{nearest}'."
+
+
+def merged(below: Any, above: Any) -> Any:
+    """Settings laid over others, key by key."""
+    if isinstance(above, dict):
+        below = below if isinstance(below, dict) else {}
+        return below | {key: merged(below.get(key), value) for key, value in above.items()}
+    return None if above in ("null", "~") else above  # --config delivers them as words
+
+
 class Section(BaseModel):
     """Coerces what YAML and `--config` deliver, and refuses keys that it does not know."""
 
@@ -69,8 +85,7 @@ class Section(BaseModel):
     def _check_keys(cls, given: Any) -> Any:
         for key, value in given.items() if isinstance(given, dict) else ():
             if key not in cls.model_fields:
-                [nearest] = difflib.get_close_matches(str(key), cls.model_fields, n=1, cutoff=0)
-                raise ValueError(f"unknown key '{key}'. The nearest known key is '{nearest}'.")
+                raise ValueError(unknown_key(key, cls.model_fields))
             if isinstance(value, bool) and cls.model_fields[key].annotation is not bool:
                 raise ValueError(
                     f"'{key}' was read as {str(value).lower()}, which it cannot be. "
@@ -125,7 +140,7 @@ class Schedule(Section):
 class Objective(Section):
     """What a system trains on, and the weights of Eq. 2."""
 
-    base: Literal["baseline", "syn", "scn"]
+    base: Literal["baseline", "syn", "scn", "bt"]
     lambda1: Weight = 0.5
     lambda2: Weight = 0.5
     gamma: Weight = 1.0  # its final value
@@ -172,11 +187,3 @@ class Engine(Section):
     compile: bool = False
     cuda_graphs: bool = False
     checkpoint_minutes: Weight = 10.0
-
-
-def __getattr__(name: str) -> Any:  # MOVED
-    if name != "Shape":
-        raise AttributeError(name)
-    from semaug.experiment.shapes import Shape
-
-    return Shape

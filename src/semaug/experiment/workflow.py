@@ -24,12 +24,12 @@ from semaug.experiment.view import show
 # For each target, the rules that do its work and the stages that they make.
 TARGETS = {
     "download": {"download_file": "downloaded"},
-    "prepare": {"tokenize_shard": "tokenized", "prepare_corpus": "prepared"},
-    "reverse": {"train_reverse": "reverse"},
+    "prepare": {"tokenize_shard": "tokenized", "prepare_corpus": "prepared", "prepare_mono": "monolingual"},
+    "reverse": {"train_reverse": "reverse", "import_model": "imported"},
     "sweep": {"measure_samples": "measured"},
     "synthesize": {"sample_shard": "shards", "merge_shards": "synthetic"},
     "train": {"train_start": "start", "train_system": "systems"},
-    "evaluate": {"score_system": "evaluated"},
+    "evaluate": {"validate_system": "validated", "score_system": "evaluated"},
     "report": {"write_sweep": "sweep", "write_report": "report"},
 }
 RULES = {stage: rule for rules in TARGETS.values() for rule, stage in rules.items()}

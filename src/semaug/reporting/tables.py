@@ -1,48 +1,100 @@
 """The tables that are written as TSV."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from semaug.evaluation.scores import METRICS
-from semaug.experiment.jobs import Run
+from semaug.evaluation.scores import ALWAYS
 from semaug.experiment.store import record
+from semaug.reporting.comparisons import Comparison
+from semaug.reporting.rows import Row, Sources
 
 SCORE_COLUMNS = ["system", "hbar", "samples", "seed", "test_set", "metric", "score", "signature"]
 MEASURES = ["bleu", "syn_real", "syn_syn", "sampled_share"]
+FORMULA = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet would run a cell that begins so
 
 
-def scores(runs: Sequence[Run]) -> pd.DataFrame:
-    rows = []
-    for run in runs:
-        for test_set, artefact in run.evaluated.items():
-            results = record(artefact)["results"]
-            rows += [
-                (
-                    run.system,
-                    run.hbar,
-                    run.samples,
-                    run.seed,
-                    test_set,
-                    metric,
-                    results[metric],
-                    results[f"{metric}_signature"],
-                )
-                for metric in METRICS
-            ]
-    return pd.DataFrame(rows, columns=SCORE_COLUMNS).astype({"hbar": float, "samples": "Int64"}).round({"score": 4})
+def scores(rows: Sequence[Row], metrics: Sequence[str]) -> pd.DataFrame:
+    lines = [
+        (
+            run.system,
+            *(row.sources or (None,) * 3)[1:],
+            run.seed,
+            test,
+            metric,
+            found[metric],
+            found[f"{metric}_signature"],
+        )
+        for row in rows
+        for run in row.runs
+        for test, artefact in run.evaluated.items()
+        for found in [record(artefact)["results"]]
+        for metric in dict.fromkeys([*ALWAYS, *metrics])
+    ]
+    return pd.DataFrame(lines, columns=SCORE_COLUMNS).astype({"hbar": float})
+
+
+def comparison(table: Comparison) -> pd.DataFrame:
+    lines = []
+    for row, about, cells, rival in table.lines:
+        line = {"system": row.name, **about, "seeds": len(row.runs), "against": rival.name}
+        for test, (score, difference) in zip(table.sets, cells, strict=True):
+            name = "valid" if test is None else f"test.{test}"
+            line |= {f"{name}.{table.metric}": score.mean, f"{name}.sd": score.sd}
+            values = (difference.gain.mean, difference.gain.sd, difference.p) if difference else (None,) * 3
+            line |= {f"{name}.{key}": value for key, value in zip(("gain", "gain_sd", "p"), values, strict=True)}
+        line |= {"parameters": row.parameters, "updates": row.updates, "seconds": row.cost()}
+        lines.append(line | {"gpu_seconds": row.cost("gpu_seconds"), "settings": row.runs[0].changes})
+    return pd.DataFrame(lines)
 
 
 def synthesis(measured: Sequence[Path]) -> pd.DataFrame:
-    rows = []
-    for made in map(record, measured):
-        method, sampling = made["settings"]["method"], made["settings"]["sampling"]
-        hbar = None if method == "beam" else float(sampling["hbar"])
-        rows.append((method, hbar, sampling["samples"], *(made["results"][name] for name in MEASURES)))
-    table = pd.DataFrame(rows, columns=["method", "hbar", "samples", *MEASURES])
-    return table.astype({"hbar": float, "syn_syn": float}).round(dict.fromkeys(MEASURES, 4))
+    lines = [
+        (made["settings"]["method"], *Sources.of(made)[1:], *(made["results"][name] for name in MEASURES))
+        for made in map(record, measured)
+    ]
+    return pd.DataFrame(lines, columns=["method", "hbar", "samples", *MEASURES]).astype(
+        {"hbar": float, "syn_syn": float}
+    )
+
+
+def entropies(measured: Sequence[Path]) -> pd.DataFrame:
+    """How many steps of each measurement had an entropy in each bin."""
+    lines = [
+        (*Sources.of(made)[1:], i / histogram["bins_a_nat"], (i + 1) / histogram["bins_a_nat"], steps)
+        for made in map(record, measured)
+        for histogram in [made["results"]["entropies"]]
+        for i, steps in enumerate(histogram["counts"])
+    ]
+    return pd.DataFrame(lines, columns=["hbar", "samples", "from_nats", "to_nats", "steps"])
+
+
+def corpora(synthetic: Mapping[str, Path]) -> list[dict[str, Any]]:
+    """Monolingual lines have no real source to copy."""
+    return [
+        {
+            "corpus": name,
+            **Sources.of(made)._asdict(),
+            "auto": bool(made["settings"].get("sweep")),
+            "sentences": counts["samples"],
+            "sampled_share": counts["drawn"] / max(1, counts["steps"]),
+            "copied_share": None if made["settings"].get("mono") else counts["copies"] / counts["samples"],
+        }
+        for name, made in zip(synthetic, map(record, synthetic.values()), strict=True)
+        for counts in [made["results"]]
+    ]
 
 
 def write(table: pd.DataFrame, path: Path) -> None:
-    table.to_csv(path, sep="\t", index=False, lineterminator="\n")
+    """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
+    if "samples" in table:
+        table = table.astype({"samples": "Int64"})
+    guarded = {
+        column: table[column].map(
+            lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA) else cell
+        )
+        for column in table.select_dtypes(exclude=["number", "bool"])
+    }
+    table.assign(**guarded).round(4).to_csv(path, sep="\t", index=False, lineterminator="\n")

@@ -1,24 +1,97 @@
-"""Translating a test set and scoring it."""
+"""Translating test and validation sets, and scoring the result."""
 
 import logging
+from collections.abc import Iterable, Sequence
+from itertools import islice, zip_longest
 
+from semaug.data.monolingual import Mono
 from semaug.data.prepared import Prepared
-from semaug.evaluation.scores import score
-from semaug.experiment.jobs import Evaluate
+from semaug.decoding.translator import Translator
+from semaug.evaluation import paraphrases, semantics
+from semaug.evaluation.conventions import METRICS
+from semaug.evaluation.scores import Scored, scored
+from semaug.experiment.jobs.results import Evaluate, Validate
+from semaug.experiment.settings import Search
+from semaug.files import read_json, write_json
 from semaug.stages.artefact import Results, Workspace
+from semaug.stages.measure import SAMPLES
 from semaug.stages.runtime import open_model, set_up
-from semaug.text.cleaning import hash_pairs, overlapping
+from semaug.text.cleaning import overlapping
 
 log = logging.getLogger(__name__)
+
+TRAINING_GROUPS = 500  # of paraphrases, if the validation data has none
+SHOWN_GROUPS = 6
+
+Segments = Sequence[tuple[str, list[str]]]
 
 
 def evaluate(job: Evaluate, space: Workspace) -> Results:
     set_up(job, space)
-    pairs = list(job.test.pairs())
-    translator = open_model(job, job.model)
-    translations = translator.translate([source for source, _ in pairs], **job.search.model_dump())
+    translator, segments = open_model(job, job.model), list(job.test.segments())
+    translations, (scores, statistics) = _translate(translator, segments, job.search, METRICS)
     (space.out / "translation.txt").write_bytes("".join(f"{line}\n" for line in translations).encode())
-    scores = score(translations, [[target for _, target in pairs]], translator.model.target.language)
+    write_json(space.out / "statistics.json", statistics, indent=None)
     log.info(f"{job.label} on {job.test.corpus.path}: BLEU {scores['bleu']:.1f}, chrF {scores['chrf']:.1f}")
-    seen = overlapping(hash_pairs(pairs), Prepared(job.prepared).hashes)
-    return {**scores, "lines": len(pairs), "seen_in_training": int(seen.sum())}
+    return {**scores, "lines": len(segments), "seen_in_training": _seen(job, segments)}
+
+
+def validate(job: Validate, space: Workspace) -> Results:
+    """The scores on which systems are chosen, and the paper's analyses of one model."""
+    set_up(job, space)
+    translator, prepared = open_model(job, job.model), Prepared(job.prepared)
+    segments = [segment for dataset in job.valid for segment in dataset.segments()]
+    _, (scores, statistics) = _translate(translator, segments, job.search, METRICS)
+    write_json(space.out / "statistics.json", statistics, indent=None)
+    log.info(f"{job.label} on validation data: BLEU {scores['bleu']:.1f}")
+
+    results: Results = {**scores, "lines": len(segments)}
+    held_out, trained_on = (
+        paraphrases.validation_groups(prepared),
+        paraphrases.training_groups(prepared, TRAINING_GROUPS),
+    )
+    if groups := held_out or trained_on:
+        lines = iter(
+            translator.translate([line for group in groups for line in group.sources], **job.search.model_dump())
+        )
+        translations = [list(islice(lines, len(group.sources))) for group in groups]
+        examples = [
+            group._asdict() | {"translations": found} for group, found in zip(groups, translations, strict=True)
+        ]
+        results["paraphrases"] = paraphrases.consistency(translations) | {
+            "groups": len(groups),
+            "held_out": bool(held_out),
+            "examples": examples[:SHOWN_GROUPS],
+        }
+    if job.paraphrases:
+        with semantics.wrong_z(translator.model):
+            misled = _translate(translator, segments, job.search, ["bleu"])[1].scores["bleu"]
+        results["latent"] = semantics.diagnose(translator.model, read_json(job.paraphrases / SAMPLES))
+        results["latent"]["wrong_z"] = misled - scores["bleu"]
+        if groups := (trained_on or held_out)[:SHOWN_GROUPS]:
+            results["projection"] = semantics.projection(translator.model, groups)
+    return results
+
+
+def _translate(
+    translator: Translator, segments: Segments, search: Search, metrics: Iterable[str]
+) -> tuple[list[str], Scored]:
+    """A segment without a reference is translated, but not scored."""
+    translations, target = (
+        translator.translate([source for source, _ in segments], **search.model_dump()),
+        translator.model.target,
+    )
+    hypotheses = [line for line, (_, references) in zip(translations, segments, strict=True) if references]
+    streams = list(zip_longest(*(map(target.reference, references) for _, references in segments if references)))
+    return translations, scored(hypotheses, streams, target.language, metrics)
+
+
+def _seen(job: Evaluate, segments: Segments) -> int:
+    """How many segments share their source, or a reference, with what the system has trained on."""
+    prepared = Prepared(job.prepared)
+    pairs = [(i, line, other) for i, (line, references) in enumerate(segments) for other in references or [""]]
+    hashes = prepared.hash_pairs((line, other) for _, line, other in pairs)
+    seen = overlapping(hashes, prepared.hashes)
+    if job.mono:
+        seen |= overlapping(hashes, Mono(job.mono).hashes)
+    return len({i for (i, _, _), found in zip(pairs, seen, strict=True) if found})

@@ -1,17 +1,39 @@
 """Writing the tables and pages."""
 
+import pandas as pd
+
 from semaug.experiment.jobs import Report, Sweep
-from semaug.reporting import pages, tables
+from semaug.reporting import analyses, pages, tables
+from semaug.reporting.comparisons import comparisons
+from semaug.reporting.rendering import render
+from semaug.reporting.rows import Row
 from semaug.stages.artefact import Results, Workspace
 
 
 def write_sweep(job: Sweep, space: Workspace) -> Results:
     tables.write(tables.synthesis(job.measured), space.out / "synthesis.tsv")
+    tables.write(tables.entropies(job.measured), space.out / "entropies.tsv")
     (space.out / "synthesis.html").write_text(pages.sweep(job), encoding="utf-8")
     return {}
 
 
 def write_report(job: Report, space: Workspace) -> Results:
-    tables.write(tables.scores(job.runs), space.out / "scores.tsv")
-    (space.out / "report.html").write_text(pages.report(job), encoding="utf-8")
+    rows, folder = Row.all(job.runs), space.out / "tables"
+    compared = comparisons(rows, job.metrics[0])
+    folder.mkdir()
+    tables.write(tables.scores(rows, job.metrics), space.out / "scores.tsv")
+    for table in compared:
+        tables.write(tables.comparison(table), folder / f"{table.file}.tsv")
+        (folder / f"{table.file}.tex").write_text(render("table.tex", table=table), encoding="utf-8")
+    others = {
+        "corpora": tables.corpora(job.synthetic),
+        "latent": analyses.latents(rows),
+        "projection": analyses.projections(rows),
+        "consistency": analyses.consistency(rows),
+        "paraphrases": analyses.paraphrases(rows),
+    }
+    for name, records in others.items():
+        if records:
+            tables.write(pd.DataFrame(records), folder / f"{name}.tsv")
+    (space.out / "report.html").write_text(pages.report(job, rows, compared), encoding="utf-8")
     return {}

@@ -36,3 +36,9 @@ def engine_for(job: Computation) -> Engine:
 
 def open_model(job: Computation, artefact: Path) -> Translator:
     return open_translator(artefact / "model", job.device, job.precision, engine_for(job).compile)
+
+
+def open_reverse(job: Computation, artefact: Path) -> Translator:
+    """A model of both directions leaves a second folder, which reads the target language."""
+    folder = artefact / ("reverse" if (artefact / "reverse").is_dir() else "model")
+    return open_translator(folder, job.device, job.precision, engine_for(job).compile)

@@ -1,74 +1,93 @@
-"""Sampling synthetic sources for the training targets, and measuring samples on validation data."""
+"""Writing synthetic sources for one part of the targets."""
 
 import logging
 import math
-from collections import Counter
-from operator import eq
+from collections.abc import Callable
 
 import numpy as np
 
+from semaug.data.monolingual import Mono
 from semaug.data.prepared import Prepared
-from semaug.data.ragged import Ragged
-from semaug.data.synthetic import Block, as_files, corpus_files
-from semaug.evaluation.diversity import measure
-from semaug.experiment.jobs import Measure, Shard
-from semaug.experiment.settings import Search
+from semaug.data.ragged import Ints, Ragged, append_array
+from semaug.data.synthetic import Block, Sentences, corpus_files, write
+from semaug.decoding.hypothesis import Hypothesis
+from semaug.decoding.translator import Translator
+from semaug.evaluation.threshold import choose_hbar
+from semaug.experiment.jobs.synthesis import Shard
+from semaug.experiment.settings import Sampling, Search
+from semaug.experiment.store import record
 from semaug.stages.artefact import Results, Workspace
-from semaug.stages.runtime import open_model, set_up
+from semaug.stages.runtime import open_reverse, set_up
 from semaug.text.parallel import parallel_map
 
 log = logging.getLogger(__name__)
 
-EXAMPLES = 8
-
 
 def sample_shard(job: Shard, space: Workspace) -> Results:
     """A shard is whole blocks, so the number of shards changes no batch and no sample."""
-    device = set_up(job, space)
-    prepared, translator, sampling = Prepared(job.prepared), open_model(job, job.reverse), job.sampling
-    real, targets = prepared.train(0), prepared.train(1)
-    blocks = math.ceil(len(targets) / sampling.block)
+    device, translator, sampling = set_up(job, space), open_reverse(job, job.reverse), job.sampling
+    if job.sweep:
+        sampling = sampling.model_copy(update={"hbar": choose_hbar(list(map(record, job.sweep)))})
+    size, sample = _sampler(job, translator, sampling)
+    blocks = math.ceil(size / sampling.block)
     mine = range(blocks * job.index // job.count, blocks * (job.index + 1) // job.count)
-    counts = Counter(samples=0, steps=0, drawn=0, copies=0)
 
     def sample_block(number: int) -> Block:
-        pairs = np.arange(number * sampling.block, min((number + 1) * sampling.block, len(targets)))
-        sentences, lines = targets.take(pairs), prepared.lines[pairs]
-        samples = [one for group in translator.sample_ids(sentences, lines, sampling) for one in group]
-        ids, log_probabilities, steps, drawn, _ = zip(*samples, strict=True)
-        copies = sum(map(eq, ids, real.take(pairs.repeat(sampling.samples)).tolist()))
-        counts.update(samples=len(samples), steps=sum(steps), drawn=sum(drawn), copies=copies)
+        block = sample(np.arange(number * sampling.block, min((number + 1) * sampling.block, size)))
         log.info(f"{job.label}: block {mine.index(number) + 1:,} of {len(mine):,}")
-        return Block(prepared.folder.resolve(), Ragged.of(ids), sentences, lines, log_probabilities)
+        return block
 
+    files = [
+        space.out / name for name in corpus_files(translator.model.target.language, translator.model.source.language)
+    ]
     Ragged.of([]).append_to(space.out / "sources")
-    for name in corpus_files(prepared):
-        (space.out / name).touch()
+    for path in (*files, space.out / "facts"):
+        path.touch()
     # Text is made and compressed on other cores, so that a GPU does not wait for it.
-    writers = space.threads if device.type == "cuda" else 1
-    for sources, parts in parallel_map(as_files, map(sample_block, mine), writers):
-        sources.append_to(space.out / "sources")
-        for name, part in zip(corpus_files(prepared), parts, strict=True):
-            with (space.out / name).open("ab") as file:
+    for written in parallel_map(write, map(sample_block, mine), space.threads if device.type == "cuda" else 1):
+        written.sources.append_to(space.out / "sources")
+        append_array(space.out / "facts", written.facts)
+        for path, part in zip(files, written.files, strict=True):
+            with path.open("ab") as file:
                 file.write(part)
-    return dict(counts)
+    return {"hbar": str(sampling.hbar)}  # JSON has no infinity
 
 
-def measure_samples(job: Measure, space: Workspace) -> Results:
-    set_up(job, space)
-    prepared, translator, sampling = Prepared(job.prepared), open_model(job, job.reverse), job.sampling
-    pairs = [pair for pair in zip(prepared.valid(0), prepared.valid(1), strict=True) if all(map(str.strip, pair))]
-    real, targets = [source for source, _ in pairs], [target for _, target in pairs]
-    if job.method == "beam":
-        alpha = Search.defaults(translator.model.source.language)["length_penalty"]
-        groups = translator.search_lines(targets, Search(beam=sampling.samples, length_penalty=alpha), sampling.samples)
-    else:
-        groups = translator.sample_lines(targets, sampling)
-    samples = [[translator.text(one) for one in group] for group in groups]
-    steps, drawn = (sum(getattr(one, name) for group in groups for one in group) for name in ("steps", "drawn"))
-    shown = range(0, len(pairs), math.ceil(len(pairs) / EXAMPLES))
-    return {
-        **measure(samples, real, translator.model.target.language),
-        "sampled_share": drawn / max(1, steps),
-        "examples": [{"target": targets[i], "real": real[i], "samples": samples[i]} for i in shown],
-    }
+def write_sources(
+    translator: Translator, targets: list[str], sampling: Sampling, beam: int | None, first_line: int = 1
+) -> list[list[Hypothesis]]:
+    """N samples of each target, or the N best hypotheses of a `beam`."""
+    if beam is None:
+        return translator.sample_lines(targets, sampling, first_line)
+    search = Search(**Search.defaults(translator.model.source.language) | {"beam": beam})
+    return translator.search_lines(targets, search, sampling.samples)
+
+
+def _sampler(job: Shard, translator: Translator, sampling: Sampling) -> tuple[int, Callable[[Ints], Block]]:
+    """How many targets there are, and the function that writes sources for some."""
+    prepared, mono = job.prepared and Prepared(job.prepared), job.mono and Mono(job.mono)
+    corpus = mono or prepared
+    assert corpus
+    ids, lines = corpus.ids if isinstance(corpus, Mono) else corpus.train(1), corpus.lines
+    codecs = [prepared.codec(0), prepared.codec(1)] if prepared else []
+    # A reverse model from elsewhere has its own subwords, so it reads and writes text.
+    by_ids = job.beam is None and codecs == [translator.model.target, translator.model.source]
+
+    def sample(indices: Ints) -> Block:
+        targets: Sentences = mono.text(indices) if mono else ids.take(indices)
+        sources: Sentences
+        if by_ids:
+            samples = [
+                one for group in translator.sample_ids(ids.take(indices), lines[indices], sampling) for one in group
+            ]
+            sources = Ragged.of([one.ids for one in samples])
+        else:
+            targets = list(map(codecs[1].decode, targets.tolist())) if isinstance(targets, Ragged) else targets
+            groups = write_sources(translator, targets, sampling, job.beam, int(indices[0]) + 1)
+            samples = [one for group in groups for one in group]
+            sources = list(map(translator.text, samples))
+        real = prepared.train(0).take(indices) if prepared and not mono else None
+        facts = [(one.log_probability, one.steps, one.drawn) for one in samples]
+        return Block(job.prepared and job.prepared.resolve(), sources, targets, real, lines[indices], facts)
+
+    return len(lines), sample

@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import torch
 
-from semaug.data.batches import Batches, Part
+from semaug.data.batches import Batches, Part, Use
+from semaug.data.monolingual import Mono
 from semaug.data.packing import row_width
 from semaug.data.prepared import Prepared
 from semaug.data.ragged import Ragged
 from semaug.decoding.translator import Translator
 from semaug.evaluation.scores import corpus_bleu
 from semaug.experiment.jobs import Finetune, Reverse, Start, Training
+from semaug.experiment.jobs.training import MonoUse
 from semaug.experiment.store import beside, record
 from semaug.models.devices import choose_dtype
 from semaug.models.folder import Model
@@ -26,7 +28,7 @@ from semaug.training.step import Recipe
 
 
 def from_scratch(job: Start, space: Workspace) -> Results:
-    prepared = Prepared(job.prepared)
+    prepared = Prepared(job.prepared, job.weights)
     side = 1 if isinstance(job, Reverse) else 0
     model, loss = fresh(job, prepared.codec(side), prepared.codec(1 - side), row_width(prepared.longest) - 1)
     parts = real_parts(prepared, side) + (real_parts(prepared, 1) if job.both else [])
@@ -37,12 +39,27 @@ def from_scratch(job: Start, space: Workspace) -> Results:
 
 
 def finetune(job: Finetune, space: Workspace) -> Results:
-    prepared, earlier = Prepared(job.prepared), record(job.start)["results"]["kept"][-1]
+    prepared, started = Prepared(job.prepared, job.weights), record(job.start)["results"]
+    earlier = started["kept"][-1] if "kept" in started else 0  # a pretrained model's schedule is unknown
     model, loss = continued(job, earlier)
     parts = real_parts(prepared, 0, job.synthetic and Ragged.open(job.synthetic / "sources"))
-    batches = _batches(job, parts, prepared.longest, 1)
-    batches = replace(batches, use="pair" if job.objective.base == "scn" else "mix", tag=job.objective.tag)
-    return _train(job, space, model, loss, batches, 0, earlier)
+    longest = prepared.longest
+    if job.mono:
+        parts.append(_mono_part(job.mono, sum(part.visits for part in parts)))
+        longest = max(longest, record(job.mono.targets)["results"]["longest"])
+    use: Use = "pair" if job.objective.base == "scn" else "mix"
+    return _train(
+        job, space, model, loss, replace(_batches(job, parts, longest, 1), use=use, tag=job.objective.tag), 0, earlier
+    )
+
+
+def _mono_part(use: MonoUse, real_visits: int) -> Part:
+    """Section 4.4: the most probable sample stands in for the real source. Back-translation has only that one."""
+    targets, sources = Mono(use.targets).ids, Ragged.open(use.synthetic / "sources")
+    weight = real_visits * (1 - use.real_share) / use.real_share / len(targets)
+    if record(use.synthetic)["settings"]["rank"]:
+        return Part(Ragged.open(use.synthetic / "best"), targets, sources, weight, real=False)
+    return Part(sources, targets, None, weight, real=False)
 
 
 def real_parts(prepared: Prepared, side: int, synthetic: Ragged | None = None) -> list[Part]:

@@ -72,7 +72,6 @@ def _paths(value: object) -> Iterator[Path]:
 class Computation(Job):
     """A job that runs a network."""
 
-    prepared: Path
     precision: Precision
     device: Device
     engine: Engine

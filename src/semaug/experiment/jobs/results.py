@@ -4,46 +4,66 @@ from pathlib import Path
 
 from semaug.experiment.datasets import Dataset
 from semaug.experiment.jobs.base import Computation, Job
-from semaug.experiment.settings import Search, Section
+from semaug.experiment.settings import Metric, Search, Section
 
 
 class Evaluate(Computation):
     stage = "evaluated"
     maker = "evaluate:evaluate"
+    version = 2
+    prepared: Path
+    mono: Path | None  # which the system has trained on
     model: Path
     test: Dataset
     search: Search
 
 
+class Validate(Computation):
+    stage = "validated"
+    maker = "evaluate:validate"
+    prepared: Path
+    model: Path
+    valid: list[Dataset]
+    search: Search
+    paraphrases: Path | None  # of the validation sources, to try the SCN's latent on
+
+
 class Sweep(Job):
     stage = "sweep"
     maker = "report:write_sweep"
+    version = 2
     shareable = False
     name: str
     measured: list[Path]
 
 
 class Run(Section):
-    """One trained system, as the report lists it."""
+    """One trained system, as the report lists it. Runs that differ only in their seed have one `row`."""
 
     system: str
+    row: str
     title: str  # its name among all runs
-    hbar: float | None
-    samples: int | None
+    changes: str  # to the experiment's settings
     seed: int
     model: Path
+    start: Path
+    synthetic: Path | None  # the corpus that gives its ħ and N
+    made_from: list[Path]  # all that was computed to train it, preparing left out
+    validated: Path
     evaluated: dict[str, Path]
 
 
 class Report(Job):
     stage = "report"
     maker = "report:write_report"
+    version = 2
     shareable = False
     name: str
     settings: str
+    metrics: list[Metric]
     prepared: Path
-    reverse: Path
-    starts: list[Path]
+    mono: list[Path]
+    scratch: dict[str, Path]  # the reverse models and starting points, by title
     measured: list[Path]
-    synthetic: list[Path]
+    synthetic: dict[str, Path]
     runs: list[Run]

@@ -1,36 +1,55 @@
 """The jobs that write and measure synthetic sources."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
+from semaug.experiment.datasets import Dataset
 from semaug.experiment.jobs.base import Computation, Job
-from semaug.experiment.settings import Precision, Sampling
+from semaug.experiment.settings import Later, Precision, Rank, Sampling
 
 
-class Generation(Computation):
+class Monolingual(Job):
+    stage = "monolingual"
+    maker = "monolingual:prepare_mono"
+    texts: list[Dataset]
+    held_out: list[Dataset]
+    prepared: Path | None
+    max_length: int
+
+
+class Synthesis(Job):
+    prepared: Path | None  # there is none without parallel data
     reverse: Path
     sampling: Sampling
+    precision: Precision
+    mono: Annotated[Path | None, Later] = None  # its lines are the targets, in place of the training pairs'
+    beam: Annotated[int | None, Later] = None  # the sources are the best of so wide a search, not samples
+    sweep: Annotated[list[Path] | None, Later] = None  # ħ is chosen from these measurements
 
 
-class Shard(Generation):
+class Shard(Synthesis, Computation):
     stage = "shards"
     maker = "synthesize:sample_shard"
+    version = 2
     shareable = False
     index: int
     count: int
 
 
-class Merge(Job):
+class Merge(Synthesis):
+    """Its shards may hold more samples than it takes. They are outside the key, so raise its version with theirs
+    whenever they would hold other samples."""
+
     stage = "synthetic"
     maker = "merge:merge_shards"
-    version = Shard.version
+    rank: Annotated[Rank | None, Later] = None  # one more sample is taken, and the best stands in for a real source
+
+
+class Measure(Computation):
+    stage = "measured"
+    maker = "measure:measure_samples"
+    version = 2
     prepared: Path
     reverse: Path
     sampling: Sampling
-    precision: Precision
-
-
-class Measure(Generation):
-    stage = "measured"
-    maker = "synthesize:measure_samples"
     method: Literal["controllable", "beam"]

@@ -4,11 +4,13 @@ from pathlib import Path
 from typing import Annotated
 
 from semaug.experiment.jobs.base import Computation
-from semaug.experiment.settings import Later, Objective, Schedule
+from semaug.experiment.settings import Later, Objective, Schedule, Section
 from semaug.experiment.shapes import Shape
 
 
 class Training(Computation):
+    prepared: Path
+    weights: Annotated[tuple[float, ...], Later] = ()  # of the training corpora
     schedule: Schedule
     seed: int
 
@@ -24,9 +26,16 @@ class Reverse(Start):
     stage = "reverse"
 
 
+class MonoUse(Section):
+    targets: Path
+    synthetic: Path
+    real_share: float
+
+
 class Finetune(Training):
     stage = "systems"
     maker = "train:finetune"
     start: Path
     synthetic: Path | None
     objective: Objective
+    mono: Annotated[MonoUse | None, Later] = None

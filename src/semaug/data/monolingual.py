@@ -1,0 +1,38 @@
+"""The folder of cleaned target-side text: its file names, in one place."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from semaug.data.ragged import Ints, Ragged, append_array, map_array
+from semaug.text.cleaning import Hashes
+
+
+@dataclass(frozen=True)
+class Mono:
+    """It keeps the text beside the ids, since a character that the parallel data lacks has no id."""
+
+    folder: Path
+
+    @property
+    def ids(self) -> Ragged:
+        return Ragged.open(self.folder / "mono")
+
+    @property
+    def lines(self) -> Ints:
+        """Each sentence's line in the input, from 1, counting on through a list of files."""
+        return map_array(self.folder / "lines", "<i8")
+
+    @property
+    def hashes(self) -> Hashes:
+        return map_array(self.folder / "hashes", "<u8").reshape(-1, 2)
+
+    def text(self, indices: Ints) -> list[str]:
+        return [bytes(line).decode() for line in Ragged.open(self.folder / "text", np.uint8).take(indices).tolist()]
+
+    def append(self, text: list[str], ids: Ragged, lines: Ints, hashes: Hashes) -> None:
+        Ragged.of([line.encode() for line in text], np.uint8).append_to(self.folder / "text")
+        ids.append_to(self.folder / "mono")
+        append_array(self.folder / "lines", lines)
+        append_array(self.folder / "hashes", hashes)

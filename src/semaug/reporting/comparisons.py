@@ -1,0 +1,131 @@
+"""The paper's tables of systems. Each appears when the experiment has the systems that it compares."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from semaug.reporting.rows import Difference, Row, Spread, TestSet, difference
+
+
+class Line(NamedTuple):
+    row: Row
+    about: dict[str, Any]  # what sets it apart, by column
+    cells: list[tuple[Spread, Difference | None]]  # for each of the table's sets
+    rival: Row
+
+
+class Comparison(NamedTuple):
+    file: str
+    title: str
+    metric: str
+    sets: list[TestSet]
+    lines: list[Line]
+
+
+class Verdict(NamedTuple):
+    """The challenger is chosen on validation data, so that its test scores are not the luckiest of several."""
+
+    challenger: Row
+    reference: Row
+    wins: bool
+    differences: dict[str, Difference]  # by test set
+
+
+def reference(rows: Sequence[Row]) -> Row:
+    """The baseline, or else the first system."""
+    plain = [row for row in rows if row.runs[0].changes == "base: baseline"]
+    return (plain or rows)[0]
+
+
+def verdict(rows: Sequence[Row], metric: str) -> Verdict | None:
+    if len(rows) < 2:
+        return None
+    base = reference(rows)
+    best = max((row for row in rows if row is not base), key=lambda row: row.score(None, metric).mean)
+    wins = best.score(None, metric).mean > base.score(None, metric).mean
+    return Verdict(best, base, wins, {test: difference(best, base, test, metric) for test in base.runs[0].evaluated})
+
+
+def comparisons(rows: Sequence[Row], metric: str) -> list[Comparison]:
+    if not rows:
+        return []
+    every: list[TestSet] = [None, *rows[0].runs[0].evaluated]
+
+    def table(
+        file: str, title: str, sets: list[TestSet], pairs: Pairs, about: Callable[[Row], dict[str, Any]]
+    ) -> Comparison:
+        lines = [
+            Line(
+                row,
+                about(row),
+                [
+                    (row.score(test, metric), None if row is rival else difference(row, rival, test, metric))
+                    for test in sets
+                ],
+                rival,
+            )
+            for row, rival in pairs
+        ]
+        return Comparison(file, title, metric, sets, lines)
+
+    with_mono = [row for row in rows if row.settings.get("mono")]
+    plain_bt = [
+        row for row in with_mono if row.settings["objective"]["base"] == "bt" and not row.settings["objective"]["tag"]
+    ]
+    tables = [
+        table("systems", "Systems", every, ((row, reference(rows)) for row in rows), _sources),
+        table("samples", "The number of synthetic sources", [None], _varied(rows, "samples"), _sources),
+        table("ablation", "The terms of the loss", [None], _varied(rows, "weights"), _weights),
+        table(
+            "methods",
+            "How the sources are written",
+            [None],
+            _varied(rows, "method"),
+            lambda row: {"method": row.sources and row.sources.method} | _sources(row),
+        ),
+        table(
+            "mono",
+            "Monolingual data",
+            every,
+            ((row, (plain_bt or [reference(rows)])[0]) for row in rows if with_mono),
+            _real_share,
+        ),
+    ]
+    return [table for table in tables if table.lines]
+
+
+Pairs = Iterator[tuple[Row, Row]]  # each row with its rival
+
+
+def _varied(rows: Sequence[Row], trait: str) -> Pairs:
+    """The rows that differ from another in this trait alone, each against the first of its family."""
+    families: dict[str, dict[str, Row]] = {}
+    for row in rows:
+        traits = _traits(row)
+        value = traits.pop(trait)
+        families.setdefault(repr(traits), {}).setdefault(repr(value), row)
+    for family in families.values():
+        if len(members := list(family.values())) > 1:
+            yield from ((row, members[0]) for row in members)
+
+
+def _traits(row: Row) -> dict[str, Any]:
+    settings, weights = row.settings, _weights(row)
+    objective = {key: value for key, value in settings["objective"].items() if key not in weights}
+    return {
+        "samples": row.sources and row.sources.samples,
+        "method": row.sources and row.sources[:2],
+        "weights": weights,
+        "rest": (objective, settings["start"], settings["schedule"], _real_share(row), row.search),
+    }
+
+
+def _sources(row: Row) -> dict[str, Any]:
+    return {"hbar": row.sources and row.sources.hbar, "samples": row.sources and row.sources.samples}
+
+
+def _weights(row: Row) -> dict[str, Any]:
+    return {key: row.settings["objective"][key] for key in ("lambda1", "lambda2", "gamma")}
+
+
+def _real_share(row: Row) -> dict[str, Any]:
+    return {"real_share": (row.settings.get("mono") or {}).get("real_share")}

@@ -1,0 +1,34 @@
+"""Filling templates, in which users' text stays text."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+
+from semaug.units import duration
+
+NAMES = {
+    "bleu": "BLEU",
+    "chrf": "chrF",
+    "multi_bleu": "multi-bleu",
+    "multi_bleu_lc": "lowercased multi-bleu",
+    "mteval_v11b": "mteval-v11b",
+    "mteval_v13a": "mteval-v13a",
+}
+LATEX = str.maketrans({"_": r"\_", "–": "--", "∞": r"$\infty$"})  # a name holds only letters, digits and . _ + -
+
+
+def render(template: str, **values: object) -> str:
+    environment = Environment(
+        loader=PackageLoader("semaug.reporting"),
+        autoescape=select_autoescape(disabled_extensions=["tex"], default=True),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"duration": duration, "number": _number, "latex": lambda text: text.translate(LATEX)}
+    environment.globals["metric_names"] = NAMES
+    return environment.get_template(template).render(values)
+
+
+def _number(value: float | str | None, spec: str = ",") -> str:
+    """A word stays as it is."""
+    return "–" if value is None else value if isinstance(value, str) else format(value, spec).replace("inf", "∞")

@@ -1,0 +1,64 @@
+"""Cleaning and encoding target-side monolingual text."""
+
+import logging
+from collections.abc import Iterable
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from semaug.data.monolingual import Mono
+from semaug.data.prepared import worker_codecs
+from semaug.data.ragged import Ragged
+from semaug.errors import SemaugError
+from semaug.experiment.jobs.synthesis import Monolingual
+from semaug.stages.artefact import Results, Workspace
+from semaug.text.cleaning import MAX_CHARACTERS_A_WORD, Cleaner, Hashes, Screened, hash_pairs
+from semaug.text.lines import blocks, normalise
+from semaug.text.parallel import parallel_map
+
+log = logging.getLogger(__name__)
+
+BLOCK = 5_000  # lines
+CAUSES = ("empty", "overlong", "overlap", "duplicate")
+
+
+def prepare_mono(job: Monolingual, space: Workspace) -> Results:
+    prepared = job.prepared and job.prepared.resolve()
+    references = (line for dataset in job.held_out for _, lines in dataset.segments() for line in lines)
+    cleaner, mono = Cleaner(_hashes(_in_form(prepared, references)), CAUSES), Mono(space.out)
+    lines = (line for _, line in chain.from_iterable(dataset.pairs() for dataset in job.texts))
+    longest = 0
+    for text, ids, screened in parallel_map(
+        partial(_screen, prepared, job.max_length), blocks(lines, BLOCK), space.threads
+    ):
+        first, kept = cleaner.read + 1, cleaner.keep(screened)
+        mono.append([text[i] for i in kept], ids.take(kept), kept.astype(np.int64) + first, screened.hashes[kept])
+        longest = max(longest, int(ids.lengths[kept].max(initial=0)))
+    dropped = dict(cleaner.dropped)
+    causes = ", ".join(f"{count:,} {cause}" for cause, count in dropped.items())
+    if not len(mono.lines):
+        raise SemaugError(f"data.mono: cleaning removed all {cleaner.read:,} lines: {causes}")
+    log.info(f"kept {len(mono.lines):,} of {cleaner.read:,} monolingual lines; dropped {causes}")
+    return {"read": cleaner.read, "kept": len(mono.lines), "dropped": dropped, "longest": longest}
+
+
+def _screen(prepared: Path | None, max_length: int, lines: list[str]) -> tuple[list[str], Ragged, Screened]:
+    """Without a prepared corpus there are no subwords, and words are counted."""
+    text, most = _in_form(prepared, lines), max_length * MAX_CHARACTERS_A_WORD
+    ids = [worker_codecs(prepared)[1].encode(line) if prepared and len(line) <= most else [] for line in text]
+    causes = [
+        b"overlong" if len(line) > most or len(row or line.split()) > max_length else b"" if line else b"empty"
+        for line, row in zip(text, ids, strict=True)
+    ]
+    return text, Ragged.of(ids), Screened(causes, _hashes(text))
+
+
+def _in_form(prepared: Path | None, lines: Iterable[str]) -> list[str]:
+    """As the model sees them, which may be in lower case."""
+    return list(map(normalise, map(worker_codecs(prepared)[1].reference, lines) if prepared else lines))
+
+
+def _hashes(lines: list[str]) -> Hashes:
+    return hash_pairs((line, "") for line in lines)[:, [0, 0]]
