@@ -49,28 +49,37 @@ def _has_csv_quoting(lines: Iterator[str]) -> bool:
 
 
 def csv_rows(path: File, languages: Languages) -> Iterator[Row]:
-    """The delimiter is the one that shows a header, else gives the most even rows, else is not followed by spaces."""
     head = list(filter(str.strip, islice(corpus_lines(path), HEAD)))
-    if head and (stated := re.fullmatch('sep=([^"])', head[0])):  # Excel's way of saying it
-        return islice(_parsed(path, stated[1]), 1, None)
-    if 2 * sum("\t" in line for line in head) > len(head):
+    stated = re.fullmatch('sep=([^"])', head[0]) if head else None  # Excel's way of saying it
+    delimiter = stated[1] if stated else _delimiter(path, head, languages)
+    if delimiter == "\t" and not stated:
         return tsv_rows(path)
+    return islice((row for row in _parsed(path, delimiter) if has_text(row[1])), bool(stated), None)
+
+
+def has_text(cells: Iterable[str]) -> bool:
+    return any(map(str.strip, cells))
+
+
+def _delimiter(path: File, head: list[str], languages: Languages) -> str:
+    """The one that shows a header, else tabs, else the one with the most even rows, else the fewest spaces after it."""
+    unquoted = re.sub('"[^"]*"', "", "\n".join(head))
     fitness = {}
     for delimiter in ",;|":
         rows: list[list[str]] = []
         with suppress(SemaugError):  # it comes again, if this delimiter is chosen
             rows.extend(cells for _, cells in islice(_parsed(path, delimiter), HEAD))
-        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-        between = re.findall(f"[{delimiter}] ?", re.sub('"[^"]*"', "", "\n".join(head)))
         fitness[delimiter] = (
             any(languages.find(cells, str(path)) for cells in rows),
-            max(widths.values(), default=0),
-            between.count(delimiter) / max(1, len(between)),
+            max(Counter(len(cells) for cells in rows if len(cells) > 1).values(), default=0),
+            -unquoted.count(f"{delimiter} ") / max(1, unquoted.count(delimiter)),
         )
     best, second, _ = sorted(fitness, key=fitness.__getitem__, reverse=True)
+    if not fitness[best][0] and 2 * sum("\t" in line for line in head) > len(head):
+        return "\t"
     if fitness[best] == fitness[second] and fitness[best][1]:
         raise SemaugError(f"{path}: both '{best}' and '{second}' could divide its columns. Add a header.")
-    return _parsed(path, best)
+    return best
 
 
 def _parsed(path: File, delimiter: str) -> Iterator[Row]:

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from semaug.errors import SemaugError
 from semaug.text.formats.aligned import Segment, present
 from semaug.text.formats.headers import Languages
-from semaug.text.formats.rows import HEAD, Row
+from semaug.text.formats.rows import HEAD, Row, has_text
 from semaug.text.lines import File
 
 Column = int | str  # its number from 1, or its name in the header
@@ -28,7 +28,7 @@ def read_table(path: File, rows: Iterator[Row], languages: Languages, columns: S
     head = list(islice(rows, HEAD))
     start, places = _header(path, head, languages, columns)
     header = head[start - 1][1] if start else None
-    body = [cells for _, cells in head[start:] if _has_text(cells)]
+    body = [cells for _, cells in head[start:] if has_text(cells)]
     widths = Counter(sorted(map(len, body)))
     width = max(len(header or ()), max(widths, key=widths.__getitem__, default=0), 2)
     if columns and not isinstance(columns[0], str):
@@ -37,15 +37,11 @@ def read_table(path: File, rows: Iterator[Row], languages: Languages, columns: S
     needed = max(source, targets[0]) + 1
     for number, cells in chain(head[start:], rows):
         if len(cells) != width or len(cells) <= max(places):
-            if _has_text(cells[width:]) or (len(cells) < needed and _has_text(cells)):
+            if has_text(cells[width:]) or (len(cells) < needed and has_text(cells)):
                 raise _ragged(path, number, len(cells), max(width, needed))
             cells = cells + [""] * max(places) + [""]
         if cells != header:  # it comes again where files were joined
             yield cells[source], present([cells[i] for i in targets])
-
-
-def _has_text(cells: Sequence[str]) -> bool:
-    return any(map(str.strip, cells))
 
 
 def _header(path: File, head: list[Row], languages: Languages, columns: Sequence[Column]) -> tuple[int, list[int]]:

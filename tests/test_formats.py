@@ -1,0 +1,281 @@
+import bz2
+import csv
+import gzip
+import io
+import json
+import lzma
+import tempfile
+import time
+import zipfile
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+from xopen import xopen
+
+from semaug import SemaugError
+from semaug.cli.main import app
+from semaug.text.corpus import Corpus
+from semaug.text.lines import MAX_LINE_BYTES, normalise
+
+pytestmark = pytest.mark.usefixtures("here")
+
+PAIRS = [("Hello, Tom.", "Hallo, Tom."), ('He said "no"; I left.', "Er sagte „nein“."), ("=1+1 <b> & co", "2")]
+CLEAN = "".join(f"{source}\t{target}\n" for source, target in PAIRS)
+
+
+def write(files):
+    for name, content in files.items():
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def segments(name, content=None, source="en", target="de", **options):
+    write({} if content is None else {name: content})
+    return list(Corpus(name, source, target, **options).segments())
+
+
+def pairs(*arguments, **options):
+    return [(source, reference) for source, [reference] in segments(*arguments, **options)]
+
+
+def sheet(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def zipped(members):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return content.getvalue()
+
+
+def side(index):
+    return "".join(f"{pair[index]}\n" for pair in PAIRS)
+
+
+def tmx(units, head=""):
+    body = "".join(
+        "<tu>" + "".join(f'<tuv xml:lang="{tag}"><seg>{text}</seg></tuv>' for tag, text in unit.items()) + "</tu>"
+        for unit in units
+    )
+    return f'{head}<tmx version="1.4"><header/><body>{body}</body></tmx>'
+
+
+def mteval(texts, system="ref", document="d"):
+    lines = "".join(f'<seg id="{i}"> {text} </seg>\n' for i, text in enumerate(texts, 1))
+    return f'<doc sysid="{system}" docid="{document}">\n<title>A talk</title>\n{lines}</doc>\n'
+
+
+FORMS = {
+    "plain.tsv": CLEAN,
+    "windows.txt": "\ufeff" + CLEAN.replace("\n", "\r\n").rstrip(),
+    "packed.tsv.bz2": bz2.compress(CLEAN.encode()),
+    "tabs.csv": CLEAN,
+    "credit.tsv": CLEAN.replace("\n", "\tCC-BY 2.0 (France)\n"),
+    "tatoeba.tsv": "".join(f"{i}\t{source}\t{i + 7}\t{target}\n" for i, (source, target) in enumerate(PAIRS)),
+    "scored.tsv": "".join(f"1.0{i}\tnews\t{source}\t{target}\n" for i, (source, target) in enumerate(PAIRS)),
+    "title.tsv": f"My corpus\nExported:\ttoday\n\nen\tde\n{CLEAN}en\tde\n",
+    "spreadsheet.tsv": sheet(PAIRS, delimiter="\t"),
+    "all-quoted.tsv": sheet([("en", "de"), *PAIRS], delimiter="\t", quoting=csv.QUOTE_ALL),
+    "commas.csv": sheet(PAIRS),
+    "semicolons.CSV": sheet([*PAIRS[:2], (), ("", ""), PAIRS[2]], delimiter=";"),
+    "excel.csv": "sep=;\r\n" + sheet([("Corpus, 2024", ""), ("English", "German"), *PAIRS], delimiter=";"),
+    "pandas.csv.gz": gzip.compress(sheet([("", "de", "en"), *((i, t, s) for i, (s, t) in enumerate(PAIRS))]).encode()),
+    "hub.jsonl": "".join(json.dumps({"id": 1, "translation": {"de": t, "fr": "x", "en": s}}) + "\n" for s, t in PAIRS),
+    "flat.jsonl": "".join(json.dumps({"source": s, "target": t}) + "\n\n" for s, t in PAIRS),
+    "memory.tmx": tmx({"EN-us": escape(s), "fr": "x", "de_DE": escape(t)} for s, t in PAIRS),
+    "trados.tmx": tmx({"en": escape(s), "de": escape(t)} for s, t in PAIRS).encode("utf-16"),
+    "opus.zip": zipped({"README": "", "X.de-en.de": side(1), "X.de-en.en": side(0), "X.de-en.xml": "<a/>"}),
+    "anki.zip": zipped({"_about.txt": "", "deu.txt": CLEAN, "__MACOSX/._deu.txt": ""}),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_same_pairs(name):
+    assert pairs(name, FORMS[name]) == PAIRS
+
+
+def test_sides_may_be_compressed_each_its_own_way():
+    write({"c.en.xz": lzma.compress(side(0).encode())})
+    with xopen("c.de.zst", "w", encoding="utf-8", threads=0) as file:
+        file.write(side(1))
+    assert pairs("c") == PAIRS
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "DE\tEN",
+        "German\tEnglish",
+        "Deutsch\tEnglisch",
+        "deu_Latn\teng_Latn",
+        "de-AT\ten_GB",
+        "text_de\tEnglish sentence",
+        "Source (de)\tTarget (en)",
+        "Translation\tEnglish (US)",
+        "German\tTranslation",
+        " target \tsource_text",
+    ],
+)
+def test_a_header_gives_the_order(header):
+    assert pairs("c.tsv", f"{header}\nHund\tdog\n") == [("dog", "Hund")]
+
+
+@pytest.mark.parametrize("row", [("English", "Englisch"), ("Source", "Quelle"), ("Text", "Text"), ("in", "in")])
+def test_a_pair_about_languages_is_no_header(row):
+    assert pairs("c.tsv", "\t".join(row) + "\n" + CLEAN) == [row, *PAIRS]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [('"Hi."', '"Hallo."'), ("", ""), ('"No', 'Nein"')],
+        [('"Hi, Tom."', '"Hallo, Tom."'), ("Yes", "Ja")],
+        [("a", '"b'), ('c"', "d")],
+        [('"a ""b"""', "c"), ('say "x"', "y")],
+    ],
+)
+def test_quotes_in_a_tsv_are_text_unless_all_of_them_are_quoting(rows):
+    assert pairs("c.tsv", "".join("\t".join(row) + "\t\n" for row in rows)) == rows
+
+
+def test_excel_quotes_the_cells_of_a_tsv_that_have_a_comma_or_a_line_break():
+    assert pairs("c.tsv", '"a, b"\tc\n' * 5) == [("a, b", "c")] * 5
+    assert pairs("c.tsv", 'a\t"b\nc"\n') == [("a", "b c")]
+
+
+def test_commas_in_sentences_do_not_hide_the_semicolons_between_them():
+    assert pairs("c.csv", "Hi, Tom;Hallo, Tom\n" * 3) == [("Hi, Tom", "Hallo, Tom")] * 3
+
+
+@pytest.mark.parametrize(("columns", "header"), [((3, 1), ""), ((3, 1), "de,fr,en\n"), (("Front", "back"), "Back,x,Front\n")])
+def test_columns_may_be_chosen(columns, header):
+    assert pairs("c.csv", f"{header}Hund,chien,dog\n", columns=columns) == [("dog", "Hund")]
+
+
+def test_tmx_keeps_the_text_of_inline_tags_and_drops_their_code():
+    text = 'Press <bpt i="1">&lt;b&gt;</bpt><hi>Save</hi><ept i="1">&lt;/b&gt;</ept><!-- x -->\n  now<ph>%s</ph>.'
+    assert pairs("c.tmx", tmx([{"en": "alone"}, {"en": text, "de": "Los"}])) == [("Press Save now.", "Los")]
+
+
+def test_regions_of_one_language_are_told_apart():
+    content = tmx([{"pt-PT": "comboio", "pt-BR": "trem"}])
+    assert pairs("c.tmx", content, "pt_BR", "pt-PT") == [("trem", "comboio")]
+
+
+def test_wmt_xml_has_any_number_of_references_and_ignores_system_outputs():
+    def version(tag, language, *texts):
+        body = "".join(f'<seg id="{i}">{text}</seg>' for i, text in enumerate(texts))
+        return f'<{tag} lang="{language}"><p>{body}</p></{tag}>'
+
+    first = version("src", "en", "a", "b") + version("ref", "de", "A", "B") + version("ref", "de", "Ä", "")
+    first, second = first + version("hyp", "de", "x", "y"), version("src", "en", "c", "d")
+    content = f"<dataset><doc>{first}</doc><doc>{second}</doc></dataset>"
+    assert segments("c.xml", content) == [("a", ["A", "Ä"]), ("b", ["B"]), ("c", []), ("d", [])]
+    assert pairs("c.xml", content, "de", "en") == [("A", "a"), ("B", "b")]
+
+
+@pytest.mark.parametrize("path", ["news", "news-src.en.sgm", "news-ref.de.sgm"])
+def test_sgml_keeps_bare_markup_and_matches_references_by_document(path):
+    source = mteval(["AT&T <b> ?x&copy=1", "two\nlines &amp; more"]) + mteval(["z"], document="e")
+    references = mteval(["Z"], document="e") + mteval(["A", "B"]) + mteval(["Ä", "ß"], "other")
+    write({"news-src.en.sgm": source, "news-ref.de.sgm": references})
+    assert segments(path) == [("AT&T <b> ?x&copy=1", ["A", "Ä"]), ("two lines & more", ["B", "ß"]), ("z", ["Z"])]
+
+
+def test_iwslt_files_give_their_segments_and_nothing_about_the_talks():
+    for index, language in enumerate(("en", "de")):
+        write({f"dev.{language}.xml": f"<mteval>{mteval(escape(pair[index]) for pair in PAIRS)}</mteval>"})
+        write({f"train.tags.en-de.{language}": f"<url>http://ted</url>\n<title>{language}</title>\n{side(index)}"})
+    assert pairs("dev") == pairs("train.tags.en-de") == PAIRS
+
+
+def test_several_references_are_found_by_name_or_given():
+    write({"t.en": "a\nb\n", "t.ref10.de": "Z\n\n", "t.ref2.de": "A\nB\n", "t.hyp.de": "x\ny\n"})
+    write({"t.tsv": "en\tde\tde_2\na\tA\tZ\nb\tB\n"})
+    expected = [("a", ["A", "Z"]), ("b", ["B"])]
+    assert segments("t") == segments("t.tsv") == segments("t.en", targets=("t.ref2.de", "t.ref10.de")) == expected
+
+
+REFUSED = [
+    ("c.tsv", "a\tb\nc\td\te\nf\tg\n", "line 2: expected 2 columns and found 3"),
+    ("c.tsv", "A title\na\tb\n", "line 1: .*A title needs a header"),
+    ("c.tsv", "a\tb\rc\td\r", "CR alone"),
+    ("c.tsv", "English\tFrench\na\tb\n", "line 1: the header .* does not name both 'en' and 'de'"),
+    ("c.tsv", "a\tb\nen\tde\n", "line 2: this looks like a header, but line 1"),
+    ("c.csv", "id,front,back\n1,a,b\n2,c,d\n3,e,f\n", "does not name 'en' and 'de'"),
+    ("c.csv", "a,b;c\n", "both ',' and ';'"),
+    ("c.csv", 'a,b\n"c,d\ne,f\n', "line 2: not valid CSV"),
+    ("c.csv", "a,fünf\n".encode("cp1252"), "line 1: byte 0xfc is not UTF-8"),
+    ("c.jsonl", '{"en": "a", "de": "b"}\n{"en": \n', "line 2: not JSON"),
+    ("c.jsonl", '{"translation": {"en": "a", "ro": "b"}}', r"line 1: its keys \(en, ro\)"),
+    ("c.jsonl", r'{"en": "\ud83d", "de": "b"}', "half of a character"),
+    ("c.json", '[{"en": "a", "de": "b"}]', "one object on a line"),
+    ("c.tmx", tmx([{"en": "a", "fr": "b"}]), "Its languages are en, fr"),
+    ("c.tmx", tmx([{"en": "a", "de-AT": "b", "de-CH": "c"}]), "'de-at' and 'de-ch' could each be 'de'"),
+    ("c.tmx", tmx([{"en": "a & b", "de": "c"}]), "cannot be read as XML.* line 1"),
+    ("c.tmx", tmx([{"en": "a" * (MAX_LINE_BYTES + 1), "de": "c"}]), "longer than 1,000,000"),
+    ("c.sgm", mteval("a"), "holds one side"),
+    ("c.zip", zipped({"c.en": "a", "c.fr": "b"}), "but c.en, c.fr"),
+    ("c.zip", zipped({"c.en": "a\nb", "c.de": "a"}), "c.en has 2 lines but .*c.de has 1"),
+    ("c.zip", "<html>", "cannot be read as a zip"),
+    ("c.xlsx", "", "Save the sheet as CSV"),
+]
+
+
+@pytest.mark.parametrize(("name", "content", "message"), REFUSED, ids=[message for *_, message in REFUSED])
+def test_what_is_ambiguous_or_broken_is_refused_with_its_cause(name, content, message):
+    with pytest.raises(SemaugError, match=f"^{name}.*{message}"):
+        segments(name, content)
+
+
+def test_a_missing_sgml_segment_is_named():
+    write({"n-src.en.sgm": mteval("ab"), "n-ref.de.sgm": mteval("A")})
+    with pytest.raises(SemaugError, match=r"n-ref\.de\.sgm lacks segment 2 of document 'd'"):
+        segments("n")
+
+
+def test_xml_entities_neither_multiply_nor_open_files():
+    write({"other.txt": "secret"})
+    laughs = '<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{i + 1} "{f"&e{i};" * 10}">' for i in range(9))
+    began = time.process_time()
+    for entities in (laughs, f'<!ENTITY e9 SYSTEM "{Path("other.txt").resolve().as_uri()}">'):
+        with pytest.raises(SemaugError, match=r"cannot be read as XML.*[Ee]ntity"):
+            segments("c.tmx", tmx([{"en": "&e9;", "de": "b"}], f"<!DOCTYPE tmx [{entities}]>"))
+    assert time.process_time() - began < 2
+
+
+SENTENCES = st.text(st.characters(exclude_categories=("Cs", "Cc", "Cn")) | st.sampled_from('",;\t\r\n\x85<&'))
+
+
+@given(st.lists(st.tuples(SENTENCES.map("a{}".format), SENTENCES), min_size=2, max_size=4))
+def test_any_text_comes_back_from_any_form_pair_for_pair(rows):
+    files = {
+        "c.csv": sheet([("en", "de"), *rows]),
+        "c.jsonl": "".join(json.dumps({"en": s, "de": t}, ensure_ascii=False) + "\n" for s, t in rows),
+        "c.tmx": tmx({"en": escape(s), "de": escape(t)} for s, t in rows),
+        "c.en": "".join(source.replace("\n", " ") + "\n" for source, _ in rows),
+        "c.de": "".join(target.replace("\n", " ") + "\n" for _, target in rows),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        write({f"{folder}/{name}": content for name, content in files.items()})
+        for name in ("c.csv", "c.jsonl", "c.tmx", "c"):
+            found = pairs(f"{folder}/{name}")
+            assert [list(map(normalise, pair)) for pair in found] == [list(map(normalise, row)) for row in rows]
+
+
+def test_the_corpus_command_prints_one_line_of_two_cells_for_each_pair():
+    def shown(*arguments):
+        return CliRunner().invoke(app, ["corpus", *arguments, "--source", "en", "--target", "de"]).stdout
+
+    write({"c.tsv": f"English\tGerman\n\n{CLEAN}", "a": "x\ty\u2028z\n\n", "b": "X\n\n", "c": "Y\n\n"})
+    assert shown("c.tsv") == CLEAN
+    assert shown("c.tsv", "--columns", "2,1").startswith("Hallo, Tom.\tHello, Tom.\n")
+    assert shown("a", "b", "c") == "x y z\tX\n\t\n"
+    assert shown("a", "b", "c", "--references") == "x y z\tX\tY\n\t\n"
