@@ -81,6 +81,8 @@ FORMS = {
     "tatoeba.tsv": "".join(f"{i}\t{source}\t{i + 7}\t{target}\n" for i, (source, target) in enumerate(PAIRS)),
     "scored.tsv": "".join(f"1.0{i}\tnews\t{source}\t{target}\n" for i, (source, target) in enumerate(PAIRS)),
     "title.tsv": f"My corpus\nExported:\ttoday\n\nen\tde\n{CLEAN}en\tde\n",
+    "untitled.csv": sheet([("My corpus", ""), ("", ""), *PAIRS]),
+    "misnamed.txt": sheet([("en", "de"), *PAIRS], delimiter=";"),
     "spreadsheet.tsv": sheet(PAIRS, delimiter="\t"),
     "all-quoted.tsv": sheet([("en", "de"), *PAIRS], delimiter="\t", quoting=csv.QUOTE_ALL),
     "commas.csv": sheet(PAIRS),
@@ -154,7 +156,9 @@ def test_commas_in_sentences_do_not_hide_the_semicolons_between_them():
     assert pairs("c.csv", "Hi, Tom;Hallo, Tom\n" * 3) == [("Hi, Tom", "Hallo, Tom")] * 3
 
 
-@pytest.mark.parametrize(("columns", "header"), [((3, 1), ""), ((3, 1), "de,fr,en\n"), (("Front", "back"), "Back,x,Front\n")])
+@pytest.mark.parametrize(
+    ("columns", "header"), [((3, 1), ""), ((3, 1), "de,fr,en\n"), (("Front", "back"), "Back,x,Front\n")]
+)
 def test_columns_may_be_chosen(columns, header):
     assert pairs("c.csv", f"{header}Hund,chien,dog\n", columns=columns) == [("dog", "Hund")]
 

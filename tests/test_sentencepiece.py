@@ -1,11 +1,15 @@
 import io
+from collections import Counter
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from toys import learn_codec
 
 from semaug.text.codec import SPECIALS, UNK, Codec
 from semaug.text.conventions import Conventions
-from semaug.text.sentencepieces import SentencePieceCodec
+from semaug.text.lines import normalise
+from semaug.text.sentencepieces import SentencePieceCodec, learn_model
 
 sentencepiece = pytest.importorskip("sentencepiece", reason="needs the sentencepiece extra")
 
@@ -47,3 +51,14 @@ def test_loading_gives_the_kind_that_was_saved(foreign, tmp_path_factory):
     for codec in codecs:
         codec.save(folder := tmp_path_factory.mktemp("codec"))
         assert [Codec.load(folder, "en") == other for other in codecs] == [other is codec for other in codecs]
+
+
+TRICKY = st.sampled_from(["क्\u200dष", "क्\u200cष", "می\u200cخواهم", "<unk>", "</s>", "<0x41>", "▁", "ﬁ", " ", "ab"])
+
+
+@settings(max_examples=30)
+@given(st.lists(st.lists(TRICKY | st.text(max_size=3), max_size=6).map("".join), max_size=4))
+def test_any_training_text_survives_the_round_trip(lines):
+    lines = list(map(normalise, lines))
+    codec = SentencePieceCodec("hi", *learn_model(Counter(" ".join(lines).split()), 20))
+    assert [codec.decode(codec.encode(line)) for line in lines] == lines

@@ -1,7 +1,6 @@
 """Corpora, known by their content."""
 
 import json
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
@@ -10,13 +9,12 @@ from pydantic import Field, SerializationInfo, SerializerFunctionWrapHandler, mo
 from xxhash import xxh3_128, xxh3_128_hexdigest
 
 from semaug.errors import SemaugError
+from semaug.experiment.memos import Facts, remembered
 from semaug.experiment.settings import Section
-from semaug.experiment.store import STORE, whole_record
-from semaug.files import read_json, write_json
+from semaug.experiment.store import whole_record
 from semaug.text.corpus import Corpus, Monolingual, Pair, Segment, first_reference
 
 READER_VERSION = 2  # raise it when the same files would be read as other pairs
-SETTLED_SECONDS = 2  # a younger file could change again without its times showing it
 GUESS = {"size": 100_000, "bytes": 20_000_000}  # for a file that is not downloaded yet
 
 
@@ -30,30 +28,23 @@ class Dataset(Section):
     @classmethod
     def scan(cls, corpus: Corpus | Monolingual) -> Self:
         """Read and check a corpus, unless it is unchanged since that was last done."""
-        stats = [file.stat() for file in corpus.files()]
-        identity = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in stats]
-        memo: Path = STORE / "corpora" / f"{_hash(corpus, identity)}.json"
-        if memo.exists():
-            return cls(corpus=corpus, **read_json(memo))
-        settled = all(time.time() - s.st_ctime > SETTLED_SECONDS for s in stats)
-        content = _Content()
-        for segment in corpus.segments():
-            content.add(segment)
-        if not content.size:
-            raise SemaugError(f"{corpus.files()[0]} has no sentences")
-        dataset = cls(corpus=corpus, digest=content.digest, size=content.size, bytes=content.bytes)
-        if settled:
-            write_json(memo, dataset.model_dump(exclude={"corpus", "downloads"}))
-        return dataset
+
+        def read() -> Facts:
+            content = _Content()
+            for segment in corpus.segments():
+                content.add(segment)
+            if not content.size:
+                raise SemaugError(f"{corpus.files()[0]} has no sentences")
+            return {"digest": content.digest, "size": content.size, "bytes": content.bytes}
+
+        return cls(corpus=corpus, **remembered("corpora", _reading(corpus), corpus.files(), read))
 
     @classmethod
     def downloaded(cls, corpus: Corpus | Monolingual, downloads: list[Path]) -> Self:
         """It is known by its checksums, which name the `downloads`, so its key is the same before they exist."""
         sizes = cls.scan(corpus).model_dump(include=set(GUESS)) if all(map(whole_record, downloads)) else GUESS
-        return cls.model_validate(
-            {"corpus": corpus, "digest": _hash(corpus, [path.name for path in downloads]), "downloads": downloads}
-            | sizes
-        )
+        digest = xxh3_128_hexdigest(json.dumps([_reading(corpus), [path.name for path in downloads]]).encode())
+        return cls.model_validate({"corpus": corpus, "digest": digest, "downloads": downloads} | sizes)
 
     def counted(self) -> int:
         """The exact size. A stage may ask, since by then every download is there."""
@@ -76,9 +67,9 @@ class Dataset(Section):
         return self.digest if info.context == "key" else whole(self)
 
 
-def _hash(corpus: Corpus | Monolingual, files: object) -> str:
-    how = (corpus.source, corpus.target, corpus.columns) if isinstance(corpus, Corpus) else None
-    return xxh3_128_hexdigest(json.dumps([READER_VERSION, how, files]).encode())
+def _reading(corpus: Corpus | Monolingual) -> object:
+    """All that decides, beside the files, what is read from them."""
+    return READER_VERSION, (corpus.source, corpus.target, corpus.columns) if isinstance(corpus, Corpus) else None
 
 
 class _Content:

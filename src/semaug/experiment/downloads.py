@@ -2,14 +2,13 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from semaug.errors import SemaugError
-from semaug.experiment.builder import Builder
-from semaug.experiment.datasets import Dataset
 from semaug.experiment.jobs.text import Download
 from semaug.experiment.settings import Needs
 from semaug.text.corpus import Corpus, Monolingual
@@ -20,31 +19,25 @@ TEST_SET = "test"  # the prefix of a test set's files in its artefact
 NEEDS = Needs(cpu_seconds=60, memory_mb=1000, disk_mb=20)
 
 
-def is_url(path: str) -> bool:
-    return bool(re.match(r"[a-z][a-z\d]+://", path, re.I))
+Text = TypeVar("Text", Corpus, Monolingual)
 
 
-def is_remote(corpus: Corpus) -> bool:
-    return is_url(corpus.path) or _test_set(corpus) is not None
+def localised(corpus: Text, add: Callable[..., Path]) -> tuple[Text, list[Path]]:
+    """The corpus as it will lie on this machine, and its downloads. `add` takes their arguments to `Builder.add`."""
 
+    def artefact(name: str, **fields: Any) -> Path:
+        return add(Download, _plain(name), NEEDS, name=name, **fields)
 
-def dataset(builder: Builder, corpus: Corpus | Monolingual) -> Dataset:
-    """Scan a corpus that is here, or plan its download."""
-    if isinstance(corpus, Corpus) and (name := _test_set(corpus)) is not None:
-        artefact = _add(builder, **_describe_test_set(name, corpus))
-        return Dataset.downloaded(replace(corpus, path=str(artefact / TEST_SET)), [artefact])
     paths = [corpus.path, *(corpus.targets if isinstance(corpus, Corpus) else ())]
-    if not any(map(is_url, paths)):
-        return Dataset.scan(corpus)
-    files = [_add(builder, **(fields := _describe_url(path))) / fields["name"] for path in paths]
-    here = replace(corpus, path=str(files[0]))
-    if isinstance(here, Corpus):
-        here = replace(here, targets=tuple(map(str, files[1:])))
-    return Dataset.downloaded(here, [file.parent for file in files])
-
-
-def _add(builder: Builder, **fields: Any) -> Path:
-    return builder.add(Download, _plain(fields["name"]), NEEDS, **fields)
+    if any(re.match(r"[a-z][a-z\d]+://", path, re.I) for path in paths):
+        files = [artefact(**fields) / fields["name"] for fields in map(_describe_url, paths)]
+        first, *others = map(str, files)
+        changes: dict[str, Any] = {"targets": tuple(others)} if others else {}
+        return replace(corpus, path=first, **changes), [file.parent for file in files]
+    if isinstance(corpus, Corpus) and (name := _test_set(corpus)) is not None:
+        folder = artefact(**_describe_test_set(name, corpus))
+        return replace(corpus, path=str(folder / TEST_SET)), [folder]
+    return corpus, []
 
 
 def _plain(name: str) -> str:
@@ -70,8 +63,6 @@ def _test_set(corpus: Corpus) -> str | None:
     """A bare name, such as wmt14, counts only where it is no file or prefix."""
     if corpus.path.startswith(SACREBLEU):
         return corpus.path.removeprefix(SACREBLEU)
-    if corpus.targets or is_url(corpus.path):
-        return None
     try:
         corpus.files()
     except SemaugError:

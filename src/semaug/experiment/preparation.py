@@ -8,10 +8,10 @@ from semaug.errors import SemaugError
 from semaug.experiment.builder import Builder
 from semaug.experiment.corpora import Location, Segmentation
 from semaug.experiment.datasets import Dataset
-from semaug.experiment.downloads import dataset
+from semaug.experiment.downloads import Text, localised
 from semaug.experiment.jobs.text import Prepare, Tokenize
 from semaug.experiment.needs import Estimates
-from semaug.text.corpus import Corpus, Monolingual
+from semaug.text.corpus import Monolingual
 from semaug.text.subwords import parse_codes
 
 PAIRS_TO_TOKENIZE = 5_000_000  # in one shard
@@ -22,9 +22,10 @@ def monolingual(builder: Builder) -> list[Dataset]:
     return [_dataset(builder, "data.mono", Monolingual(path)) for path in builder.config.data.mono]
 
 
-def _dataset(builder: Builder, key: str, corpus: Corpus | Monolingual) -> Dataset:
+def _dataset(builder: Builder, key: str, corpus: Text) -> Dataset:
     try:
-        return dataset(builder, corpus)
+        here, downloads = localised(corpus, builder.add)
+        return Dataset.downloaded(here, downloads) if downloads else Dataset.scan(here)
     except SemaugError as error:
         raise SemaugError(f"{key}: {error}") from None
 

@@ -6,13 +6,16 @@ import shutil
 from copy import copy
 from http.client import HTTPException
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 from urllib.request import urlopen
 
 from semaug.errors import SemaugError
-from semaug.experiment.downloads import TEST_SET, language_pair
+from semaug.experiment.downloads import TEST_SET, language_pair, localised
 from semaug.experiment.jobs.text import Download
-from semaug.stages.artefact import Results, Workspace
+from semaug.experiment.settings import Needs
+from semaug.stages.artefact import Results, Workspace, make
+from semaug.text.corpus import Corpus
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +28,16 @@ def download(job: Download, space: Workspace) -> Results:
     else:
         _fetch(job.urls[0], job.checksums[0], space.out / job.name)
     return {}
+
+
+def fetched(corpus: Corpus) -> Corpus:
+    """For commands outside the workflow: download what it needs now, to where a run will find it."""
+
+    def add(kind: type[Download], label: str, needs: Needs, **fields: Any) -> Path:
+        make(job := kind(label=label, needs=needs, **fields), download, threads=1)
+        return job.path
+
+    return localised(corpus, add)[0]
 
 
 def _fetch(url: str, checksum: str, file: Path) -> None:
@@ -47,7 +60,7 @@ def _test_set(job: Download, space: Workspace, source: str, target: str) -> None
     from sacrebleu.utils import extract_tarball
 
     known, pair = copy(DATASETS[job.name]), language_pair(source, target)
-    known._outdir = known._rawdir = str(space.scratch)
+    known._outdir = known._rawdir = str(space.scratch.resolve())
     known.maybe_download = lambda: None  # type: ignore[method-assign]
     for url, checksum in zip(job.urls, job.checksums, strict=True):
         _fetch(url, checksum, file := space.scratch / known._get_tarball_filename(url))

@@ -12,7 +12,7 @@ from semaug.text.formats.aligned import Segment, corpus_lines, read_aligned
 from semaug.text.formats.headers import Languages
 from semaug.text.formats.markup import read_bilingual, read_sides
 from semaug.text.formats.records import read_records
-from semaug.text.formats.rows import csv_rows, tsv_rows
+from semaug.text.formats.rows import read_rows
 from semaug.text.formats.tables import Column, read_table
 from semaug.text.languages import likeness
 from semaug.text.lines import File
@@ -89,7 +89,7 @@ class Corpus:
             return read_bilingual(path, languages)
         if form in _RECORDS:
             return read_records(path, languages)
-        return read_table(path, csv_rows(path, languages) if form == "csv" else tsv_rows(path), languages, self.columns)
+        return read_table(path, read_rows(path, form == "csv", languages), languages, self.columns)
 
     def _members(self, archive: zipfile.ZipFile) -> list[File]:
         """A file for each language, as OPUS packs them, or else the only file that can hold both."""

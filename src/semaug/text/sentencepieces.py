@@ -12,7 +12,7 @@ from semaug.files import write_json
 from semaug.text.codec import SPECIALS, UNK, Codec
 from semaug.text.conventions import RAW, Conventions
 from semaug.text.lines import MAX_LINE_BYTES
-from semaug.text.tokenizers import SPACE
+from semaug.text.tokenizers import JOIN, SPACE
 
 BLANK = "\u2581"  # SentencePiece's sign for a space. Where text has this very character, SPACE stands in.
 
@@ -29,10 +29,13 @@ def learn_model(counts: Mapping[str, int], merges: int) -> tuple[bytes, list[str
     characters = sorted({character for word, _ in words for character in word})
     model = io.BytesIO()
     _library().SentencePieceTrainer.train(
-        sentence_iterator=(f"{word}\t{count}" for word, count in [*words, (BLANK, 1)]),
+        sentence_iterator=(f"{word}\t{count}" for word, count in words or [(".", 1)]),
         input_format="tsv",
         model_writer=model,
-        vocab_size=merges + len(characters) + SPECIALS,
+        vocab_size=merges + len(characters) + 3,  # with BLANK, the unknown piece and that full stop
+        unk_piece=JOIN,  # which no text has. It would not learn from the text "<unk>", "<s>" or "</s>"
+        bos_id=-1,
+        eos_id=-1,
         hard_vocab_limit=False,
         character_coverage=1.0,
         normalization_rule_name="identity",  # its default deletes the joiners of Indic scripts and Persian
@@ -41,7 +44,7 @@ def learn_model(counts: Mapping[str, int], merges: int) -> tuple[bytes, list[str
         minloglevel=2,
     )
     learnt = _library().SentencePieceProcessor(model_proto=model.getvalue())
-    pieces = [learnt.id_to_piece(i) for i in range(len(learnt)) if not (learnt.is_control(i) or learnt.is_unknown(i))]
+    pieces = [learnt.id_to_piece(i) for i in range(len(learnt)) if not learnt.is_unknown(i)]
     return model.getvalue(), list(dict.fromkeys([*pieces, *characters]))
 
 

@@ -20,7 +20,12 @@ _CELL = '"(?:[^"\t]++|"")*+"|[^"\t\n]*+'
 _QUOTED_ROW = re.compile(f"(?:{_CELL})(?:\t(?:{_CELL}))*")
 
 
-def tsv_rows(path: File) -> Iterator[Row]:
+def read_rows(path: File, is_csv: bool, languages: Languages) -> Iterator[Row]:
+    head = list(filter(str.strip, islice(corpus_lines(path), HEAD)))
+    stated = re.fullmatch('sep=([^"])', head[0]) if head else None  # Excel's way of saying it
+    delimiter = stated[1] if stated else _delimiter(path, head, is_csv, languages)
+    if delimiter != "\t" or stated:
+        return islice((row for row in _parsed(path, delimiter) if has_text(row[1])), bool(stated), None)
     if _has_csv_quoting(corpus_lines(path)):
         return _parsed(path, "\t")
     return ((number, line.split("\t")) for number, line in enumerate(corpus_lines(path), 1))
@@ -48,21 +53,15 @@ def _has_csv_quoting(lines: Iterator[str]) -> bool:
     return needed or all_quoted or for_commas
 
 
-def csv_rows(path: File, languages: Languages) -> Iterator[Row]:
-    head = list(filter(str.strip, islice(corpus_lines(path), HEAD)))
-    stated = re.fullmatch('sep=([^"])', head[0]) if head else None  # Excel's way of saying it
-    delimiter = stated[1] if stated else _delimiter(path, head, languages)
-    if delimiter == "\t" and not stated:
-        return tsv_rows(path)
-    return islice((row for row in _parsed(path, delimiter) if has_text(row[1])), bool(stated), None)
-
-
 def has_text(cells: Iterable[str]) -> bool:
     return any(map(str.strip, cells))
 
 
-def _delimiter(path: File, head: list[str], languages: Languages) -> str:
+def _delimiter(path: File, head: list[str], is_csv: bool, languages: Languages) -> str:
     """The one that shows a header, else tabs, else the one with the most even rows, else the fewest spaces after it."""
+    tabbed = 2 * sum("\t" in line for line in head) > len(head)
+    if tabbed and not is_csv:
+        return "\t"
     unquoted = re.sub('"[^"]*"', "", "\n".join(head))
     fitness = {}
     for delimiter in ",;|":
@@ -75,7 +74,7 @@ def _delimiter(path: File, head: list[str], languages: Languages) -> str:
             -unquoted.count(f"{delimiter} ") / max(1, unquoted.count(delimiter)),
         )
     best, second, _ = sorted(fitness, key=fitness.__getitem__, reverse=True)
-    if not fitness[best][0] and 2 * sum("\t" in line for line in head) > len(head):
+    if not fitness[best][0] and (tabbed or not is_csv):
         return "\t"
     if fitness[best] == fitness[second] and fitness[best][1]:
         raise SemaugError(f"{path}: both '{best}' and '{second}' could divide its columns. Add a header.")

@@ -28,6 +28,7 @@ def read_table(path: File, rows: Iterator[Row], languages: Languages, columns: S
     head = list(islice(rows, HEAD))
     start, places = _header(path, head, languages, columns)
     header = head[start - 1][1] if start else None
+    start = start or _title(head)
     body = [cells for _, cells in head[start:] if has_text(cells)]
     widths = Counter(sorted(map(len, body)))
     width = max(len(header or ()), max(widths, key=widths.__getitem__, default=0), 2)
@@ -61,7 +62,7 @@ def _header(path: File, head: list[Row], languages: Languages, columns: Sequence
                     "Remove one of them."
                 )
             return count, places
-        if sum(any(map(str.isalpha, cell)) for cell in given) > 1 and not re.search("^#|:$", given[0]):
+        if _reads_like_a_pair(given):
             if not above and not columns and languages.names_others(cells):
                 raise SemaugError(
                     f"{path}, line {number}: the header ({', '.join(cells)}) does not name both "
@@ -73,11 +74,25 @@ def _header(path: File, head: list[Row], languages: Languages, columns: Sequence
     return 0, []
 
 
+def _reads_like_a_pair(cells: list[str]) -> bool:
+    return sum(any(map(str.isalpha, cell)) for cell in cells) > 1 and not re.search("^#|:$", cells[0])
+
+
+def _title(head: list[Row]) -> int:
+    """Without a header, a title is rows of one cell that an empty row sets off from the pairs."""
+    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in head[: TITLE_ROWS + 1]]
+    first = next((i for i, count in enumerate(filled) if count > 1), 0)
+    if not any(filled[:first]):
+        return 0
+    (above, _), (below, _) = head[first - 1 : first + 1]
+    return first if not filled[first - 1] or below - above > 1 else 0  # a CSV's empty rows are gone by now
+
+
 def _sentence_columns(path: File, body: list[list[str]], width: int, languages: Languages) -> list[int]:
-    """Without a header: the first two columns that are not numbers, identifiers or labels."""
-    columns = [[cells[i].strip() for cells in body if len(cells) > i] for i in range(width)]
+    """Without a header: the first two columns that are not numbers, identifiers, labels or credits."""
     if width == 2:
         return [0, 1]
+    columns = [[cells[i].strip() for cells in body if len(cells) > i] for i in range(width)]
     for cells in columns:
         if len(cells) > 3 and cells[0].replace(" ", "").isidentifier() and all(map(_is_number, cells[1:])):
             raise SemaugError(
@@ -93,7 +108,8 @@ def _is_number(cell: str) -> bool:
 
 
 def _is_metadata(cells: list[str]) -> bool:
-    if all(not any(map(str.isalpha, cell)) for cell in cells):
+    boilerplate = len(cells) > 10 and len({cell[:25] for cell in cells}) == 1 < len(set(cells))
+    if boilerplate or not any(map(str.isalpha, "".join(cells))):
         return True
     codes = all(re.fullmatch("[!-~]+", cell) for cell in cells)
     labels = len(set(cells)) == 1 < len(cells) or 5 * len(set(cells)) <= len(cells)
@@ -107,7 +123,7 @@ def _ragged(path: File, number: int, found: int, width: int) -> SemaugError:
         advice = "A cell is missing, or a sentence runs over two lines."
     else:
         advice = (
-            "A title needs a header under it, and a file with commas or semicolons a name that ends in .csv. "
+            "A title needs a header or an empty row under it. With commas or semicolons, end the name in .csv. "
             "For one file a language, give their common prefix."
         )
     return SemaugError(f"{path}, line {number}: expected {width} columns and found {found}. {advice}")
