@@ -9,6 +9,7 @@ import yaml
 
 from semaug.errors import SemaugError
 from semaug.experiment.config import Config, parse_config
+from semaug.experiment.settings import merged
 from semaug.experiment.store import workflow_folder
 
 CONFIG = Path("config.yaml")
@@ -25,16 +26,8 @@ def load_config(files: Sequence[Path], overrides: dict[str, Any]) -> Config:
         layers = [_demo()]
     values: dict[str, Any] = {}
     for layer in (*layers, overrides):
-        values = _merged(values, layer)
+        values = merged(values, layer)
     return parse_config(values)
-
-
-def _merged(below: Any, above: Any) -> Any:
-    if isinstance(below, dict) and isinstance(above, dict):
-        return below | {key: _merged(below.get(key), value) for key, value in above.items()}
-    if isinstance(above, dict):
-        return _merged({}, above)
-    return None if above in ("null", "~") else above  # --config delivers them as words
 
 
 class _Loader(yaml.SafeLoader):
