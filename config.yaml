@@ -13,7 +13,8 @@ model: {preset: demo}           # demo, tiny, small, base or big
 train: {updates: 1200}          # from scratch: the reverse model and the forward starting point
 finetune: {updates: 300}        # the further updates that each system gets
 
-hbar: 2.5                       # draw a word where the entropy reaches this many nats; or a list
+hbar: 2.5                       # draw a word where the entropy reaches this many nats; auto; or a list
+sweep: [0, 4.5]                 # more values, only measured on validation data
 samples: 3                      # N, the synthetic sources for each target; or a list
 systems: [baseline, syn, scn]
 seeds: [1]

@@ -121,7 +121,7 @@ class Branch:
         return self._merge(Setting(1, beam=True), Setting(1, beam=True), bool(self.mono), beam)
 
     def _merge(self, setting: Setting, drawn: Setting, mono: bool, beam: int | None, **more: Any) -> Path:
-        fields = {
+        fields: dict[str, Any] = {
             "prepared": self.prepared,
             "reverse": self.reverse,
             "mono": self.mono if mono else None,
@@ -165,7 +165,7 @@ class Branch:
         config = self.config
         if config.start and self._shape.latent:
             raise SemaugError("config: start: a latent decoder trains from scratch, so give its system start: null")
-        return config.start and self._import("start", config.start, config.source, config.target)
+        return self._import("start", config.start, config.source, config.target) if config.start else None
 
     def _import(self, key: str, given: Pretrained, source: str, target: str) -> Path:
         try:

@@ -92,7 +92,7 @@ class Config(Section):
 
     def of(self, system: System) -> "Config":
         """The experiment as this system changes it. Defaults follow the changes, as a new preset's sizes do."""
-        alone = {"systems": [], "sweep": []}
+        alone: dict[str, Any] = {"systems": [], "sweep": []}
         varied = _parse(merged(self._given, system.changes) | alone, f"config: systems: {system.name}")
         if system.base in ("syn", "scn") and not varied.hbar:
             raise SemaugError(f"config: systems: {system.name} needs synthetic sources, but hbar is an empty list")

@@ -43,7 +43,7 @@ def _run(branch: Branch, system: System, setting: Setting | None, seed: int) -> 
         prepared=corpora.prepared,
         start=branch.start(seed),
         synthetic=parallel,
-        mono=written and MonoUse(targets=mono, synthetic=written, real_share=config.mono.real_share),
+        mono=MonoUse(targets=mono, synthetic=written, real_share=config.mono.real_share) if mono and written else None,
         objective=system.objective,
         schedule=config.finetune,
         seed=seed,

@@ -81,7 +81,7 @@ class Row:
 
     @cached_property
     def sources(self) -> Sources | None:
-        return self.runs[0].synthetic and Sources.of(record(self.runs[0].synthetic))
+        return Sources.of(record(corpus)) if (corpus := self.runs[0].synthetic) else None
 
     @property
     def search(self) -> dict[str, float]:

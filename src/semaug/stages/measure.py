@@ -18,6 +18,8 @@ EXAMPLES = 8
 BINS_A_NAT = 4
 SAMPLES = "samples.json"  # each real source, with its samples
 
+Token = tuple[str, float | None, bool]
+
 
 def measure_samples(job: Measure, space: Workspace) -> Results:
     set_up(job, space)
@@ -47,11 +49,12 @@ def measure_samples(job: Measure, space: Workspace) -> Results:
     }
 
 
-def _tokens(translator: Translator, sample: Hypothesis, hbar: float) -> list[tuple[str, float | None, bool]]:
+def _tokens(translator: Translator, sample: Hypothesis, hbar: float) -> list[Token]:
     """The text that each step adds, its entropy, and whether it was drawn. The last step may add only the end."""
     if not len(sample.entropies):
         return [(translator.text(sample), None, False)]
-    whole, tokens, done = translator.text(sample), [], 0
+    whole, done = translator.text(sample), 0
+    tokens: list[Token] = []
     for step, entropy in enumerate(sample.entropies, 1):
         text = translator.model.target.decode(sample.ids[:step])
         end = max(done, len(text)) if whole.startswith(text) else done  # a piece may be part of a character

@@ -59,7 +59,7 @@ def write_sources(
     """N samples of each target, or the N best hypotheses of a `beam`."""
     if beam is None:
         return translator.sample_lines(targets, sampling, first_line)
-    search = Search(**Search.defaults(translator.model.source.language) | {"beam": beam})
+    search = Search(beam=beam, length_penalty=Search.defaults(translator.model.source.language)["length_penalty"])
     return translator.search_lines(targets, search, sampling.samples)
 
 

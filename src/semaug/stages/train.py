@@ -16,6 +16,7 @@ from semaug.experiment.jobs import Finetune, Reverse, Start, Training
 from semaug.experiment.jobs.training import MonoUse
 from semaug.experiment.store import beside, record
 from semaug.models.devices import choose_dtype
+from semaug.models.encoder_decoder import EncoderDecoder
 from semaug.models.folder import Model
 from semaug.stages.artefact import Results, Workspace
 from semaug.stages.recipes import continued, fresh
@@ -42,7 +43,7 @@ def finetune(job: Finetune, space: Workspace) -> Results:
     prepared, started = Prepared(job.prepared, job.weights), record(job.start)["results"]
     earlier = started["kept"][-1] if "kept" in started else 0  # a pretrained model's schedule is unknown
     model, loss = continued(job, earlier)
-    parts = real_parts(prepared, 0, job.synthetic and Ragged.open(job.synthetic / "sources"))
+    parts = real_parts(prepared, 0, Ragged.open(job.synthetic / "sources") if job.synthetic else None)
     longest = prepared.longest
     if job.mono:
         parts.append(_mono_part(job.mono, sum(part.visits for part in parts)))
@@ -83,7 +84,13 @@ def _batches(job: Training, parts: list[Part], longest: int, phase: int) -> Batc
 
 
 def _train(
-    job: Training, space: Workspace, model: Model, loss: Loss, batches: Batches, side: int, earlier: int = 0
+    job: Training,
+    space: Workspace,
+    model: Model[EncoderDecoder],
+    loss: Loss,
+    batches: Batches,
+    side: int,
+    earlier: int = 0,
 ) -> Results:
     """`side` is that of the corpus which the model reads."""
     device = set_up(job, space)
