@@ -81,7 +81,7 @@ def test_every_setting_is_documented():
 
 @pytest.fixture
 def config(here, monkeypatch):
-    monkeypatch.setattr(datasets, "SETTLED_SECONDS", -1)
+    monkeypatch.setattr("semaug.experiment.memos.SETTLED_SECONDS", -1)
     return toy_config(here)
 
 
@@ -209,7 +209,7 @@ def test_a_corpus_is_known_by_its_content(config):
 
 def test_an_unchanged_corpus_is_read_once(config, monkeypatch):
     first = Plan(parse_config(config))
-    monkeypatch.delattr(datasets.Corpus, "pairs")
+    monkeypatch.delattr(datasets.Corpus, "segments")
     assert not new_stages(first, config)
 
 
