@@ -125,8 +125,25 @@ def test_marian_becomes_a_folder_of_ours_which_keeps_its_direction(here):
         imported(job(place, "de", "en"))
 
 
+def test_a_marian_model_that_our_engine_cannot_express_is_no_starting_point(here):
+    planned = job(checkpoints.marian(here / "uneven", decoder_ffn_dim=16))
+    with pytest.raises(SemaugError, match="cannot be fine-tuned"):
+        imported(planned.model_copy(update={"to_train": True}))
+
+
 def test_a_folder_that_changed_after_planning_is_not_imported():
     planned = job(folder_of("one", config=T5))
     Path("one/model.safetensors").write_bytes(b"other")
     with pytest.raises(SemaugError, match="has changed since this run was planned"):
         imported(planned)
+
+
+def test_systems_fine_tune_a_marian_model_on_what_a_t5_writes(here):
+    start = checkpoints.marian(here / "opus", tags=[">>deu<<", ">>nld<<"])
+    pretrained = {"start": {"model": str(start), "target_code": "deu"}}
+    pretrained["reverse"] = {"model": str(checkpoints.t5(here / "t5")), "prefix": "ten to one: "}
+    plan = toys.make(toys.toy_config(here, 40, systems=["scn"], samples=1, **pretrained), "train")
+    assert not {"reverse", "start"} & {job.stage for job in plan.jobs.values()}
+    before, after = open_model(start, target_code="deu"), Model.load(plan.view["models/scn"])
+    assert (after.source, after.target) == (before.source, before.target)
+    assert 0 < (after.network.target_embedding - before.network.target_embedding).abs().max() < 0.05

@@ -4,6 +4,7 @@ import shutil
 
 import torch
 
+from semaug.errors import SemaugError
 from semaug.experiment import formats
 from semaug.experiment.jobs.imports import Import
 from semaug.experiment.origins import file_names
@@ -19,6 +20,8 @@ def import_model(job: Import, space: Workspace) -> Results:
     folder = origin.fetch()
     model, direction = read_model(origin, folder, source=job.source, target=job.target)
     if isinstance(model.network, Seq2Seq):
+        if job.to_train:
+            raise SemaugError(f"{origin.model} has a shape that only transformers can run, so it cannot be fine-tuned")
         place.mkdir()
         for name in formats.needed(file_names(folder)):
             shutil.copyfile(folder / name, place / name)

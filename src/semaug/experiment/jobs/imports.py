@@ -10,3 +10,4 @@ class Import(Job):
     origin: Origin
     source: str  # the language that the model reads
     target: str
+    to_train: bool = False  # it is a starting point, so it must run in our own engine
