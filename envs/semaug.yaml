@@ -6,4 +6,4 @@ dependencies:
   - pip
   - pip:
       - --constraint ../../constraints.txt
-      - --editable ../..  # so the environment never holds a stale copy
+      - --editable ../..[pretrained]  # so the environment never holds a stale copy

@@ -178,7 +178,13 @@ class Branch:
             )
         needs = Needs(memory_mb=2000 + 12e-6 * origin.parameters, disk_mb=4e-6 * origin.parameters)
         return self.builder.add(
-            Import, f"{origin.label}-{source}-{target}", needs, origin=origin, source=source, target=target
+            Import,
+            f"{origin.label}-{source}-{target}",
+            needs,
+            origin=origin,
+            source=source,
+            target=target,
+            to_train=key == "start",
         )
 
     @cached_property
