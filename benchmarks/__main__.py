@@ -27,6 +27,7 @@ ROWS: dict[str, Callable[[Options], Iterator[Result]]] = {
     "train-big": training.big,
     "train-tiny": training.tiny,
     "train-scn": training.scn,
+    "train-lstm": training.lstm,
     "decode-fixed": decoding.fixed,
     "decode-trained": decoding.trained,
     "text": text.to_ids,

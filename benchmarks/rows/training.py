@@ -20,6 +20,7 @@ UNIT = "tokens/s"
 BATCH_TOKENS = 4_096
 LARGE_BATCHES = (16_384, 32_768, 65_536)
 WEIGHTS_TOLERANCE = 0.02  # the toolkits differ in their biases, and in how they round the vocabulary up
+LSTM_TOLERANCE = 0.05  # and Eole has no layer from a BiLSTM's last state to the decoder's first
 
 
 class Speed(NamedTuple):
@@ -39,7 +40,9 @@ class Speed(NamedTuple):
 def shape_of(preset: str) -> dict[str, Any]:
     sizes = PRESETS[preset]
     shared = {name: getattr(sizes, name) for name in ("width", "feed_forward", "heads", "dropout")}
-    return {"encoder_layers": sizes.layers, "decoder_layers": sizes.layers, **shared}
+    # Eole's attention can only be as wide as its LSTM, so semaug's is widened to match.
+    lstm = {"kind": "lstm", "embedding_width": 256, "feed_forward": sizes.width} if sizes.lstm else {}
+    return {"encoder_layers": sizes.layers, "decoder_layers": sizes.layers, **shared, **lstm}
 
 
 @dataclass(frozen=True)
@@ -50,9 +53,10 @@ class Trial:
     batch_tokens: int
     precision: str
 
-    def semaug(self, scn: bool = False, eager: bool = False) -> Speed:
+    def semaug(self, scn: bool = False, eager: bool = False, **shape: object) -> Speed:
         fast = {"compile": not eager, "cuda_graphs": not eager, "micro_tokens": self.batch_tokens}
         task = self._task() | {"scn": scn, "engine": fast if self.options.gpu else {}}
+        task["shape"] |= shape
         return Speed(**work(self.options, "train_semaug", task))
 
     def peer(self, name: str) -> Speed:
@@ -136,6 +140,18 @@ def scn(options: Options) -> Iterator[Result]:
     yield Result(f"{trial.title}: an SCN update", times[0], "s", "plain", times[1], Target(most=2.1), note)
 
 
+def lstm(options: Options) -> Iterator[Result]:
+    """the LSTM against Eole's, and SDEC against the LSTM"""
+    for precision in _precisions(options):
+        trial = _news_trial(options, "lstm", precision)
+        trial = replace(trial, batch_tokens=options.size(256, PRESETS["lstm"].batch_tokens))
+        plain = trial.semaug()
+        yield _against(trial.title, plain, "Eole", trial.peer("Eole"), 1, LSTM_TOLERANCE)
+        sdec = trial.semaug(latent="sdec", latent_size=256)
+        times, note = [1e3 / speed.rate for speed in (sdec, plain)], f"{sdec} against {plain}"
+        yield Result(f"{trial.title}: SDEC", times[0], "ms a token", "plain", times[1], Target(most=2), note)
+
+
 def _precisions(options: Options) -> list[str]:
     """Unless one is asked for, semaug's default comes last."""
     if options.precision:
@@ -156,8 +172,10 @@ def _compare(trial: Trial, ours: Speed, targets: dict[str, float]) -> Iterator[R
         yield _against(trial.title, ours, name, trial.peer(name), targets[name])
 
 
-def _against(title: str, ours: Speed, name: str, theirs: Speed, least: float) -> Result:
-    if abs(theirs.weights / ours.weights - 1) > WEIGHTS_TOLERANCE:
+def _against(
+    title: str, ours: Speed, name: str, theirs: Speed, least: float, tolerance: float = WEIGHTS_TOLERANCE
+) -> Result:
+    if abs(theirs.weights / ours.weights - 1) > tolerance:
         raise Failed(f"{name} built a model of {theirs.weights:,} weights, and semaug one of {ours.weights:,}")
     if not theirs.tokens:
         raise Failed(f"{name} trained on no tokens")

@@ -14,6 +14,32 @@ from benchmarks.workers.task import Task, serve
 NEVER = 10**9
 
 
+def transformer(shape: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "architecture": "transformer",
+        "encoder": {"layers": shape["encoder_layers"]},
+        "decoder": {"layers": shape["decoder_layers"]},
+        "hidden_size": shape["width"],
+        "transformer_ff": shape["feed_forward"],
+        "heads": shape["heads"],
+        "embeddings": {"word_vec_size": shape["width"], "position_encoding_type": "SinusoidalConcat"},
+        "share_embeddings": True,
+        "share_decoder_embeddings": True,
+        "generator_bias": False,
+    }
+
+
+def lstm(shape: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "encoder": {"encoder_type": "brnn", "layers": shape["encoder_layers"]},
+        "decoder": {"decoder_type": "rnn", "layers": shape["decoder_layers"], "global_attention": "mlp"},
+        "hidden_size": shape["width"],
+        "input_feed": 1,
+        "embeddings": {"word_vec_size": shape["embedding_width"], "position_encoding_type": None},
+        "share_embeddings": True,
+    }
+
+
 def configure(task: Task) -> TrainConfig:
     shape, gpu = task.shape, task.device == "cuda"
     Path("vocabulary.txt").write_text("".join(f"{word}\t1\n" for word in range(task.specials, task.types)))
@@ -25,18 +51,7 @@ def configure(task: Task) -> TrainConfig:
         tgt_vocab_size=task.types,
         report_every=NEVER,
         seed=1,
-        model={
-            "architecture": "transformer",
-            "encoder": {"layers": shape["encoder_layers"]},
-            "decoder": {"layers": shape["decoder_layers"]},
-            "hidden_size": shape["width"],
-            "transformer_ff": shape["feed_forward"],
-            "heads": shape["heads"],
-            "embeddings": {"word_vec_size": shape["width"], "position_encoding_type": "SinusoidalConcat"},
-            "share_embeddings": True,
-            "share_decoder_embeddings": True,
-            "generator_bias": False,
-        },
+        model=lstm(shape) if shape.get("kind") == "lstm" else transformer(shape),
         training={
             "world_size": 1,
             "gpu_ranks": [0] if gpu else [],

@@ -1,5 +1,6 @@
 """semaug's updates, fed by its own stream of packed batches."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +9,14 @@ import torch
 from benchmarks.workers.meter import Meter
 from benchmarks.workers.task import Task, serve
 from semaug.data.batches import Batches, Part
+from semaug.data.buckets import by_length
 from semaug.data.packing import row_width
 from semaug.data.ragged import Ragged
 from semaug.experiment.settings import Engine
 from semaug.models.architecture import Architecture
 from semaug.models.devices import choose_device, keep_freed_memory
-from semaug.models.transformer import Transformer
-from semaug.training.objectives import Loss
+from semaug.models.kinds import build
+from semaug.training.objectives import Elbo, Loss
 from semaug.training.step import Recipe, Step, Update
 
 
@@ -24,7 +26,7 @@ def train(task: Task) -> dict[str, float]:
     torch.manual_seed(1)
     types = {"source_types": task.types, "target_types": task.types}
     architecture = Architecture(**task.shape, **types, shared_embeddings=True, scn=task.scn)
-    network = Transformer(architecture).initialise().to(choose_device(task.device)).train()
+    network = build(architecture).initialise().to(choose_device(task.device)).train()
 
     source, target = (Ragged.open(Path(task.corpus, side)) for side in ("source", "target"))
     synthetic = Ragged.open(Path(task.corpus, "synthetic")) if task.scn else None
@@ -37,13 +39,14 @@ def train(task: Task) -> dict[str, float]:
         "pair" if task.scn else "mix",
     )
     loss = Loss(task.smoothing, (0.5, 0.5), True, 1.0, 1) if task.scn else Loss(task.smoothing)
+    loss = replace(loss, elbo=Elbo(1)) if architecture.latent else loss
     dtype = getattr(torch, task.precision)
     step = Step(network, Recipe(loss, task.clip_norm, dtype, Engine(**task.engine)))
     meter = Meter(task)
 
     def loop() -> None:
-        for number, (batch, _) in enumerate(batches.stream()):
-            step(Update(batch, task.lr, loss.gamma(1), (1, number)))
+        for number, (batch, _) in enumerate(by_length(batches) if network.recurrent else batches.stream()):
+            step(Update(batch, task.lr, loss.gamma(1), (1, number), loss.beta(1)))
             meter.tick(int(np.count_nonzero(batch[:, -1, 1])), network.parameters)
 
     measured = meter.measure(loop)

@@ -36,6 +36,10 @@ class Translator:
         self.model = model
         self._chooser: Chooser = torch.compile(choose, dynamic=True) if compiled else choose
 
+    @property
+    def has_latents(self) -> bool:
+        return isinstance(self.model.network, EncoderDecoder) and self.model.network.sentence_latent is not None
+
     def translate(
         self, lines: Iterable[str], beam: int | None = None, length_penalty: float | None = None
     ) -> list[str]:
@@ -61,8 +65,8 @@ class Translator:
         self, lines: Iterable[str], variants: int = DEFAULT.samples, seed: int = DEFAULT.seed, first_line: int = 1
     ) -> list[list[str]]:
         """`variants` translations of each line, with latents drawn from their priors and words chosen greedily."""
-        network, chosen = self.model.network, validated(Variants, {"variants": variants, "seed": seed})
-        if not (isinstance(network, EncoderDecoder) and network.architecture.latent):
+        chosen = validated(Variants, {"variants": variants, "seed": seed})
+        if not self.has_latents:
             raise SemaugError(
                 "variants need a model with latents, such as the systems sent and sdec. This one has none; "
                 "`sample` gives varied translations from any model."
