@@ -34,6 +34,7 @@ include: "rules/prepare.smk"
 include: "rules/train.smk"
 include: "rules/synthesize.smk"
 include: "rules/evaluate.smk"
+include: "rules/variation.smk"
 include: "rules/report.smk"
 include: "rules/share.smk"
 

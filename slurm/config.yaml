@@ -23,6 +23,8 @@ set-resources:
   measure_samples: {gpu: 1}
   validate_system: {gpu: 1}
   score_system: {gpu: 1}
+  measure_variants: {gpu: 1}
+  diagnose_latents: {gpu: 1}
 
 # CPUs for each rule. Give training at least two for each GPU.
 set-threads:
@@ -36,6 +38,8 @@ set-threads:
   measure_samples: 2
   validate_system: 2
   score_system: 2
+  measure_variants: 2
+  diagnose_latents: 2
 
 executor: slurm
 jobs: 50

@@ -13,6 +13,7 @@ from semaug.experiment.jobs.training import Start
 from semaug.experiment.runs import runs, suffix
 from semaug.experiment.settings import Needs
 from semaug.experiment.store import RESULTS
+from semaug.experiment.variation import variation
 
 
 class Plan:
@@ -33,7 +34,9 @@ class Plan:
             if own.mono:
                 name = "synthetic-mono" if own.prepared else "synthetic"
                 self._show_corpus(name + suffix(own, setting), own.synthetic(setting, mono=True))
-        trained = [run for system in config.systems for run in runs(Branch(config.of(system), self.jobs), system)]
+        branches = [(Branch(config.of(system), self.jobs), system) for system in config.systems]
+        branch_runs = [(branch, run) for branch, system in branches for run in runs(branch, system)]
+        trained, self._variation = [run for _, run in branch_runs], variation(branch_runs)
         for run in trained:
             self._show_run(run)
         reverse = [own.reverse] if own.settings or measured else []
@@ -95,6 +98,7 @@ class Plan:
             measured=measured,
             synthetic=self._synthetic,
             runs=trained,
+            variation=self._variation,
         )
         self.view |= {name: report / name for name in ("scores.tsv", "report.html", "tables")}
         return report

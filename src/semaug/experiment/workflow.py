@@ -29,7 +29,12 @@ TARGETS = {
     "sweep": {"measure_samples": "measured"},
     "synthesize": {"sample_shard": "shards", "merge_shards": "synthetic"},
     "train": {"train_start": "start", "train_system": "systems"},
-    "evaluate": {"validate_system": "validated", "score_system": "evaluated"},
+    "evaluate": {
+        "validate_system": "validated",
+        "score_system": "evaluated",
+        "measure_variants": "varied",
+        "diagnose_latents": "diagnosed",
+    },
     "report": {"write_sweep": "sweep", "write_report": "report"},
 }
 RULES = {stage: rule for rules in TARGETS.values() for rule, stage in rules.items()}

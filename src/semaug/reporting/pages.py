@@ -7,7 +7,7 @@ from typing import Any
 from semaug.evaluation.threshold import KEPT_QUALITY
 from semaug.experiment.jobs.results import Report, Sweep
 from semaug.experiment.store import record
-from semaug.reporting import analyses, charts, tables
+from semaug.reporting import analyses, charts, tables, variation
 from semaug.reporting.comparisons import Comparison, verdict
 from semaug.reporting.rendering import render
 from semaug.reporting.rows import Row, Sources
@@ -44,6 +44,7 @@ def report(job: Report, rows: Sequence[Row], comparisons: Sequence[Comparison]) 
             system: charts.projection([point for point in points if point["system"] == system])
             for system in dict.fromkeys(point["system"] for point in points)
         },
+        variation=variation.section(job),
         consistency=analyses.consistency(rows),
         paraphrases=analyses.paraphrases(rows),
         models=[*scratch.items(), *((run.title, record(run.model)) for run in job.runs)],
@@ -75,6 +76,7 @@ def _stages(job: Report, rows: Sequence[Row]) -> list[dict[str, Any]]:
         "Starting points": [path for title, path in job.scratch.items() if not title.startswith("reverse")],
         **{f"Fine-tuning {row.name}": [run.model for run in row.runs] for row in rows},
         "Evaluation": [path for run in job.runs for path in (run.validated, *run.evaluated.values())],
+        "Variation": job.variation.artefacts,
     }
     return [_stage(title, artefacts) for title, artefacts in stages.items() if artefacts]
 

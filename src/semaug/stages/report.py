@@ -3,7 +3,7 @@
 import pandas as pd
 
 from semaug.experiment.jobs import Report, Sweep
-from semaug.reporting import analyses, pages, tables
+from semaug.reporting import analyses, pages, tables, variation
 from semaug.reporting.comparisons import comparisons
 from semaug.reporting.rendering import render
 from semaug.reporting.rows import Row
@@ -31,6 +31,7 @@ def write_report(job: Report, space: Workspace) -> Results:
         "projection": analyses.projections(rows),
         "consistency": analyses.consistency(rows),
         "paraphrases": analyses.paraphrases(rows),
+        **variation.tables(job),
     }
     for name, records in others.items():
         if records:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from semaug.experiment.datasets import Dataset
 from semaug.experiment.jobs.base import Computation, Job
+from semaug.experiment.jobs.variation import Variation
 from semaug.experiment.settings import Metric, Search, Section
 
 
@@ -67,3 +68,4 @@ class Report(Job):
     measured: list[Path]
     synthetic: dict[str, Path]
     runs: list[Run]
+    variation: Variation
