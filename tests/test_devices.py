@@ -1,8 +1,12 @@
 """The fast paths give the answers of the plain one. `make test-gpu` runs those that need a GPU."""
 
+import math
+
 import numpy as np
 import pytest
 import torch
+from test_latent import SIDES, batch_for, latent_models, loss_for
+from test_latent import network as latent_network
 from toys import forget, make, network, packed, results, sentences, toy_config
 
 from semaug.decoding.translator import Translator
@@ -49,6 +53,31 @@ def test_compiled_and_replayed_updates_follow_eager_ones(loss, engine):
             yield from step.take_statistics().values()
 
     assert list(losses(**engine)) == pytest.approx(list(losses()), rel=0.01)
+
+
+@gpu
+@latent_models
+def test_replayed_latent_updates_of_several_shapes_follow_eager_ones(kind, latent):
+    def losses(**engine):
+        model = latent_network(kind, latent, scn=True).cuda().train()
+        step = Step(model, Recipe(loss_for(model), 1.0, torch.float32, Engine(**engine)))
+        for update in range(12):
+            sides = SIDES if update % 2 else [side.take(np.array([0, 4])) for side in SIDES]
+            step(Update(batch_for(model, sides), 0.002, 0.5, (update,), update / 12))
+            yield from step.take_statistics().values()
+
+    assert list(losses(**FAST)) == pytest.approx(list(losses()), rel=0.01)
+
+
+@gpu
+@latent_models
+def test_a_gpu_draws_the_variants_that_a_cpu_does(kind, latent):
+    def variants(device):
+        translator = Translator(Model(latent_network(kind, latent).to(device), None, None, 63))
+        groups = translator.sample_ids(SIDES[0], np.arange(5), Sampling(hbar=math.inf), draw_latents=True)
+        return [one.ids[:5] for group in groups for one in group]
+
+    assert variants("cuda") == variants("cpu")
 
 
 @pytest.mark.parametrize(("device", "engine"), DEVICES, ids=NAMES)

@@ -115,7 +115,8 @@ def test_drawn_latents_give_both_valid_translations(here, kind, latent):
     config, sources, targets = two_translations(here, shape | {"latent_size": 2}, [latent])
     [path] = make(config, "train").targets["train"]
     last = results(path)["history"][-1]
-    assert last["beta"] == 1 and last["latent_kl"] > 0.1
+    assert last["beta"] == 1
+    assert last["latent_kl"] > 0.1
     groups = load(path / "model").variants(sources, 20)
     assert sum(set(group) >= set(both) for group, both in zip(groups, targets, strict=True)) >= 9
     assert sum(one in both for group, both in zip(groups, targets, strict=True) for one in group) > 0.8 * 200
