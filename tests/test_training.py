@@ -14,7 +14,7 @@ from semaug.errors import OutOfTime
 from semaug.experiment.config import parse_config
 from semaug.experiment.settings import Engine, Schedule
 from semaug.training import checkpoints as checkpoints_module
-from semaug.training.checkpoints import Checkpoints
+from semaug.training.checkpoints import Checkpoints, Progress
 from semaug.training.loop import Trainer, learning_rate
 from semaug.training.objectives import Loss
 from semaug.training.step import Recipe, Step
@@ -146,6 +146,11 @@ def test_gradients_that_stay_infinite_fail_and_leave_a_good_checkpoint(tmp_path,
 def test_training_stops_early_and_keeps_the_best_weights(tmp_path):
     results, _ = trainer(tmp_path, bleus=[0, 0, 0, 9, 8, 9, 7], patience=2).run()
     assert (results["updates"], results["stopped_early"], results["kept"], results["bleu"]) == (30, True, [20], 9)
+
+
+def test_a_latent_model_does_not_stall_before_its_kl_has_full_weight():
+    history = [{"bleu": bleu, "beta": beta} for bleu, beta in ((5, 0.2), (1, 0.5), (2, 0.8), (4, 1), (4, 1))]
+    assert Progress(history=history).stalls == 2
 
 
 def test_without_patience_all_updates_are_made_and_the_last_are_averaged(tmp_path):

@@ -31,10 +31,13 @@ class Progress(BaseModel):
 
     @property
     def stalls(self) -> int:
-        """Validations since the best. None counts while BLEU is still zero."""
+        """Validations since the best. None counts while BLEU is still zero, or while the KL is still cheap.
+
+        Until then a latent model leans on its posterior, and may translate worse and worse without it.
+        """
         if not self.history or not self.best["bleu"]:
             return 0
-        return len(self.history) - 1 - self.history.index(self.best)
+        return sum(entry.get("beta", 1) == 1 for entry in self.history[self.history.index(self.best) + 1 :])
 
     def last_updates(self, count: int) -> list[int]:
         return [int(entry["update"]) for entry in self.history[-count:]]
