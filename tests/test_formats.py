@@ -171,6 +171,8 @@ def test_tmx_keeps_the_text_of_inline_tags_and_drops_their_code():
 def test_regions_of_one_language_are_told_apart():
     content = tmx([{"pt-PT": "comboio", "pt-BR": "trem"}])
     assert pairs("c.tmx", content, "pt_BR", "pt-PT") == [("trem", "comboio")]
+    content = tmx([{"en": "train", "pt-PT": "comboio"}, {"en": "bus", "pt-BR": "ônibus"}])
+    assert pairs("c.tmx", content, "en", "pt-BR") == [("bus", "ônibus")]
 
 
 def test_wmt_xml_has_any_number_of_references_and_ignores_system_outputs():
@@ -212,6 +214,7 @@ REFUSED = [
     ("c.tsv", "A title\na\tb\n", "line 1: .*A title needs a header"),
     ("c.tsv", "a\tb\rc\td\r", "CR alone"),
     ("c.tsv", "English\tFrench\na\tb\n", "line 1: the header .* does not name both 'en' and 'de'"),
+    ("c.tsv", "en-US\tfr-FR\na\tb\n", r"the header \(en-US, fr-FR\) does not name both"),
     ("c.tsv", "a\tb\nen\tde\n", "line 2: this looks like a header, but line 1"),
     ("c.csv", "id,front,back\n1,a,b\n2,c,d\n3,e,f\n", "does not name 'en' and 'de'"),
     ("c.csv", "a,b;c\n", "both ',' and ';'"),

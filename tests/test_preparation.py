@@ -4,17 +4,20 @@ import pytest
 from toys import make, results, toy_config, write_corpus, write_lines
 from xxhash import xxh3_128_hexdigest
 
+import semaug
 from semaug import SemaugError
 from semaug.data.prepared import Prepared
 from semaug.experiment.builder import Builder
 from semaug.experiment.config import parse_config
 from semaug.experiment.datasets import Dataset
 from semaug.experiment.preparation import Preparation
+from semaug.files import read_json
 from semaug.stages import prepare
 from semaug.stages.build import build
 from semaug.text.cleaning import in_wrong_script, overlapping
 from semaug.text.codec import UNK, Codec
 from semaug.text.corpus import Corpus
+from semaug.text.lines import read_lines
 from semaug.text.sentencepieces import SentencePieceCodec
 
 
@@ -148,6 +151,19 @@ def test_sentencepiece_loses_no_joiner_no_unspaced_line_and_nothing_outside_its_
     assert isinstance(corpus.codec(0), SentencePieceCodec)
     assert list(zip(text(corpus, 0), text(corpus, 1), strict=True)) == pairs
     assert (corpus.codec(0).pieces == corpus.codec(1).pieces) == (codes == "joint")
+
+
+def test_a_run_with_every_option_leaves_a_model_that_keeps_it(config):
+    pytest.importorskip("sentencepiece", reason="needs the sentencepiece extra")
+    write_corpus("more", [("", "EINS."), ("One.", "")])
+    config["data"] |= {"train": ["train", {"path": "more", "weight": 9}], "lowercase": True}
+    config |= {"subwords": {"method": "sentencepiece", "merges": 40}, "clean": {"empty": False}, "systems": ["syn"]}
+    plan = make(config, "evaluate")
+    assert read_json(plan.view["models/syn"] / "model.json")["format"] == 2
+    model = semaug.load(plan.view["models/syn"], device="cpu")
+    assert model.translate(["ONE TWO."]) == model.translate(["one two."])
+    assert model.model.source.encode("ONE") == model.model.source.encode("one")
+    assert list(read_lines(plan.view["synthetic"] / "train.de.gz"))[-6:] == ["eins."] * 3 + [""] * 3
 
 
 def test_a_parent_model_gives_its_codecs_with_their_conventions(config):

@@ -26,11 +26,17 @@ def canonical(language: str) -> str:
     return primary(_cldr("language_aliases").get(primary(language), language))
 
 
+def is_tag(text: str) -> bool:
+    return bool(re.fullmatch(r"[a-zA-Z]{2,3}([-_]\w{2,4}){0,2}", text))
+
+
 def likeness(tag: str, language: str) -> int:
-    """2 if a file's language tag is this very one, 1 if it is another code or region of the language, else 0."""
-    if tag.lower().replace("_", "-") == language.lower().replace("_", "-"):
+    """2 if a file's language tag is this very one, 1 if it may mean the same (`por` or `pt-BR` for `pt`), else 0."""
+    ours, theirs = (re.split("[-_]", name.lower()) for name in (language, tag))
+    if ours == theirs:
         return 2
-    return int(bool(re.fullmatch(r"[a-zA-Z]{2,3}([-_]\w{2,4}){0,2}", tag)) and canonical(tag) == canonical(language))
+    rivals = any(len(a) == len(b) and a != b for a in ours[1:] for b in theirs[1:])  # two regions, or two scripts
+    return int(is_tag(tag) and canonical(tag) == canonical(language) and not rivals)
 
 
 @cache

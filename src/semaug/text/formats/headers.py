@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from semaug.errors import SemaugError
-from semaug.text.languages import canonical, likeness, names
+from semaug.text.languages import canonical, is_tag, likeness, names, primary
 
 _NUMBERED = "(text|sentence|column|col|lang|language) ?"
 _ROLES = (
@@ -50,8 +50,9 @@ class Languages:
         known = set(names("en").values())
         cells = [cell.strip().casefold() for cell in cells]
         by_name = {code for cell in cells if (code := self._code(cell))}
-        by_code = {cell for cell in cells if len(cell) == 2 and cell in known}
-        return len(by_name) > 1 or (len(by_code) > 1 and bool(by_code & {self.source, self.target}))
+        by_code = {canonical(cell) for cell in cells if is_tag(cell) and len(primary(cell)) == 2} & known
+        ours = {canonical(self.source), canonical(self.target)}
+        return len(by_name) > 1 or (len(by_code) > 1 and bool(by_code & ours))
 
     def _likeness(self, cell: str, language: str) -> int:
         forms = [cell]

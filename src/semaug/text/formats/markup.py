@@ -13,6 +13,7 @@ from semaug.text.lines import MAX_LINE_BYTES, File, open_bytes, read_lines
 
 Element = Any
 Labelled = tuple[str, str, str, str]  # translator, document, number, text
+Key = tuple[str, str, int]  # document, number, and how often the two have come
 
 _NATIVE_CODE = ("bpt", "ept", "it", "ph", "ut")  # TMX's inline tags that hold formatting, where `hi` holds text
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
@@ -45,9 +46,13 @@ def _elements(path: File, *tags: str) -> Iterator[Element]:
             raise SemaugError(f"{path}: the file is damaged ({error})") from None
 
 
-def _line(text: str, where: object) -> str:
+def _check_length(text: str, where: str) -> None:
     if len(text) > MAX_LINE_BYTES:
         raise SemaugError(f"{where}: a segment is longer than {MAX_LINE_BYTES:,} characters")
+
+
+def _line(text: str, where: str) -> str:
+    _check_length(text, where)
     return re.sub("[ \t\r\n]+", " ", text).strip(" ")
 
 
@@ -65,21 +70,15 @@ def read_bilingual(path: File, languages: Languages) -> Iterator[Segment]:
         is_tmx = unit.tag.endswith("tu")
         versions = unit.findall("{*}tuv") if is_tmx else [*unit.findall("{*}src"), *unit.findall("{*}ref")]
         tags = [version.get(_XML_LANG) or version.get("lang", "") for version in versions]
-        # A WMT document may lack its reference, and is still to be translated.
         distinct = tuple(dict.fromkeys(tags))
-        if distinct not in layouts:
+        if distinct not in layouts:  # a WMT document may lack its reference, and is still to be translated
             asked = [*distinct, languages.target] if len(distinct) == 1 and not is_tmx else distinct
             layouts[distinct] = languages.find(asked, f"{path}, line {unit.sourceline}")
         if not (places := layouts[distinct]):
             continue
         chosen = [distinct[i] for i in places if i < len(distinct)]
-        source, *targets = (
-            {segment.get("id", str(i)): _text(segment, path) for i, segment in enumerate(version.iter("{*}seg"))}
-            for version in [
-                versions[tags.index(chosen[0])],
-                *(version for version, tag in zip(versions, tags, strict=True) if tag in chosen[1:]),
-            ]
-        )
+        source = _numbered(versions[tags.index(chosen[0])], path)
+        targets = [_numbered(version, path) for version, tag in zip(versions, tags, strict=True) if tag in chosen[1:]]
         matched |= bool(targets)
         for number, text in source.items():
             references = [target[number] for target in targets if target.get(number)]
@@ -90,6 +89,10 @@ def read_bilingual(path: File, languages: Languages) -> Iterator[Segment]:
             f"{path} has no text in both '{languages.source}' and '{languages.target}'. "
             + (f"Its languages are {', '.join(found)}." if found else "For one file a language, give their prefix.")
         )
+
+
+def _numbered(version: Element, path: File) -> dict[Key, str]:
+    return dict(_keyed(("", "", segment.get("id", ""), _text(segment, path)) for segment in version.iter("{*}seg")))
 
 
 def read_sides(files: Sequence[File], sgml: bool) -> Iterator[Segment]:
@@ -107,7 +110,7 @@ def read_sides(files: Sequence[File], sgml: bool) -> Iterator[Segment]:
         raise SemaugError(f"{files[0]} lacks segment {number} of document '{document}', which {files[1]} has")
 
 
-def _keyed(segments: Iterable[Labelled]) -> Iterator[tuple[tuple[str, str, int], str]]:
+def _keyed(segments: Iterable[Labelled]) -> Iterator[tuple[Key, str]]:
     seen: Counter[tuple[str, str, str]] = Counter()  # some sets use a document's name twice
     for translator, document, number, text in segments:
         seen[translator, document, number] += 1
@@ -137,7 +140,8 @@ def _sgml_segments(path: File) -> Iterator[Labelled]:
                 yield _labelled(labels, labels.pop("id", ""), _line(text, where))
                 text = None
         if text is not None:
-            text = _line(text + line[start:], where) + " "
+            text += line[start:] + " "
+            _check_length(text, where)
     if text is not None:
         raise SemaugError(f"{path}: it ends inside a <seg>")
 
