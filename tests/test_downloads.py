@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from sacrebleu.dataset import DATASETS
 from sacrebleu.dataset.fake_sgml import FakeSGMLDataset
-from toys import make, number_pairs, results, semaug, toy_config, write_config, write_lines
+from toys import make, number_pairs, results, semaug, toy_config, write_config, write_corpus, write_lines
 from typer.testing import CliRunner
 
 from semaug import SemaugError
@@ -71,6 +71,15 @@ def test_a_download_is_known_by_its_checksum_before_and_after_and_from_any_mirro
     assert set(Plan(parse_config(config)).jobs) == before
     config["data"]["train"] = config["data"]["train"][:-64] + "0" * 64
     assert not set(Plan(parse_config(config)).jobs) & before
+
+
+def test_two_sides_and_monolingual_text_may_be_urls_all_the_way_to_the_report(site, config):
+    write_corpus(site.folder / "c", number_pairs(5, seed=1))
+    write_lines(site.folder / "mono.de", ["eins zwei."])
+    config["data"] |= {"test": {"source": site.url("c.en"), "target": site.url("c.de")}, "mono": site.url("mono.de")}
+    plan = make(config | {"systems": ["syn"], "samples": 1}, "report")
+    assert len(plan.view["translations/syn/test.txt"].read_text().splitlines()) == 5
+    assert sorted(site.asked) == ["/c.de", "/c.en", "/mono.de", "/my%20corpus.tsv"]
 
 
 def test_a_changed_or_missing_file_leaves_nothing(site, config):

@@ -80,7 +80,7 @@ def _describe_test_set(name: str, corpus: Corpus) -> dict[str, Any]:
     known = DATASETS[name]
     if (pair := language_pair(corpus.source, corpus.target)) not in known.langpairs:
         raise SemaugError(f"sacreBLEU's {name} has no {pair}, only {', '.join(known.langpairs)}")
-    checksums = [f"md5={digits}" for digits in known.md5]
+    checksums = [f"md5={digits}" for digits in known.md5 or ()]
     return {"name": name, "urls": known.data, "checksums": checksums, "languages": (corpus.source, corpus.target)}
 
 

@@ -35,7 +35,7 @@ class Size(NamedTuple):
 
 
 SIZES = (
-    Size(70_000, "demo", 0.3, 60),
+    Size(70_000, "demo", 0.15, 60),
     Size(250_000, "demo", 0.15, 30),
     Size(700_000, "tiny", 0.3, 90),
     Size(2_500_000, "tiny", 0.15, 50),
@@ -71,7 +71,13 @@ def sized(words: int) -> dict[str, Any]:
     updates = size.epochs * words * SUBWORDS_A_WORD / PRESETS[size.preset].batch_tokens
     updates = _rounded(min(max(updates, FEWEST_UPDATES), MOST_UPDATES))
     merges = _rounded(min(6 * math.sqrt(words), PRESETS["base"].merges))
-    return {"preset": size.preset, "dropout": size.dropout, "merges": merges, "updates": updates}
+    return {
+        "preset": size.preset,
+        "dropout": size.dropout,
+        "merges": merges,
+        "updates": updates,
+        "further": updates // 2,
+    }
 
 
 def _rounded(number: float) -> int:
@@ -105,7 +111,7 @@ def write_starter(source: str, target: str, given: Given, fetched: Callable[[Cor
     held_out = _hold_out(survey, screen, others, missing)
 
     choices = sized(survey.words) | {"method": method(source, target), "wrong_script": _yaml(not misfiled)}
-    choices |= {"source": _yaml(source), "target": _yaml(target), "further": choices["updates"] // 2}
+    choices |= {"source": _yaml(source), "target": _yaml(target)}
     text = TEMPLATE.format(pairs=survey.pairs, words=_rounded(survey.words), data=_data(given, survey), **choices)
     for key, pairs in held_out.items():
         HELD_OUT.mkdir(exist_ok=True)

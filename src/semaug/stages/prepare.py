@@ -52,7 +52,7 @@ def prepare(job: Prepare, space: Workspace) -> Results:
         cleaner.dropped["overlong"] += len(lengths) - len(fit)
         longest = max(longest, int(lengths[fit].max(initial=0)))
         sides = [side.take(fit) for side in sides]
-        unknown += sum(np.count_nonzero(side.ids == UNK) for side in sides)
+        unknown += sum(int((side.ids == UNK).sum()) for side in sides)
         prepared.append(sides, lines[fit], hashes[fit])
     _require_pairs(cleaner)
     prepared.finish(longest)
