@@ -25,14 +25,14 @@ def _library() -> Any:
 
 def learn_model(counts: Mapping[str, int], merges: int) -> tuple[bytes, list[str]]:
     """A unigram model of these words, and its pieces: every character, and up to `merges` longer ones."""
-    words = sorted((word.replace(BLANK, SPACE), count) for word, count in counts.items())
+    words = sorted((word.replace(BLANK, SPACE), count) for word, count in counts.items()) or [(".", 1)]
     characters = sorted({character for word, _ in words for character in word})
     model = io.BytesIO()
     _library().SentencePieceTrainer.train(
-        sentence_iterator=(f"{word}\t{count}" for word, count in words or [(".", 1)]),
+        sentence_iterator=(f"{word}\t{count}" for word, count in words),
         input_format="tsv",
         model_writer=model,
-        vocab_size=merges + len(characters) + 3,  # with BLANK, the unknown piece and that full stop
+        vocab_size=merges + len(characters) + 2,  # with BLANK and the unknown piece
         unk_piece=JOIN,  # which no text has. It would not learn from the text "<unk>", "<s>" or "</s>"
         bos_id=-1,
         eos_id=-1,
