@@ -63,7 +63,7 @@ def diagnose(job: Diagnose, space: Workspace) -> Results:
     results = latents.diagnose(model.network, sources, targets, DRAWS)
     if results["collapsed"]:
         log.warning(
-            f"{job.label}: the posterior has collapsed, so the decoder ignores its latents. Try model.free_nats."
+            f"the posterior of {job.model} has collapsed: the decoder ignores its latents. Try model.free_nats."
         )
     return results
 
