@@ -97,6 +97,11 @@ def test_a_weight_is_how_often_an_epoch_visits_a_pair(numbered):
     assert visits == {i: 12 if i < 10 else 1 for i in range(50)}
 
 
+def test_a_share_of_a_part_comes_from_all_over_it(numbered):
+    visited = [source - 100 for (source,), _ in epochs(varied(numbered, synthetic=None, weight=0.2), 1)]
+    assert {pair // 10 for pair in visited} == set(range(5))
+
+
 def test_only_what_a_model_wrote_is_tagged(numbered):
     tagged = replace(numbered, tag=True)
     assert {(source[:-1], source[-1] >= 1000) for source, _ in epochs(tagged, 4)} == {((), False), ((BOS,), True)}

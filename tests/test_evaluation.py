@@ -1,6 +1,6 @@
 import html
 import random
-from itertools import cycle, repeat
+from itertools import combinations, cycle, repeat
 
 import pandas as pd
 import pytest
@@ -89,12 +89,25 @@ def garbled(lines, share, seed):
 def test_with_one_seed_the_p_value_is_sacrebleus_own(metric):
     reference = [target for _, target in number_pairs(80)]
     systems = [garbled(reference, share, seed) for seed, share in enumerate((0.2, 0.17))]
-    theirs = PairedTest(list(zip("ab", systems, strict=True)), {"m": METRICS[metric]("de")}, [reference], "bs")()[1]
+    theirs = PairedTest(list(zip("ab", systems, strict=True)), {"m": METRICS[metric]("de")}, [reference], "ar", 2000)()[
+        1
+    ]
     rival, system = ([scored(lines, [reference], "de", [metric]).statistics[metric]] for lines in systems)
     expected = list(theirs.values())[1][1].p_value
     assert 0.002 < p_value(system, rival, metric) == pytest.approx(expected, abs=0.002)
     assert p_value(3 * system, 3 * rival, metric) == pytest.approx(expected, abs=0.002)  # copies are no evidence
     assert p_value(system, system, metric) == 1
+
+
+def test_equal_systems_and_one_differing_line_are_not_significant():
+    reference = [target for _, target in number_pairs(30)]
+
+    def run(lines):
+        return [scored(lines, [reference], "de", ["bleu"]).statistics["bleu"]]
+
+    runs = [run(garbled(reference, 0.2, seed)) for seed in range(21)]
+    assert sum(p_value(one, other, "bleu", 99) < 0.05 for one, other in combinations(runs, 2)) < 0.08 * 210
+    assert p_value(run(reference), run(["x", *reference[1:]]), "bleu") == 1
 
 
 def test_auto_picks_the_papers_hbar_from_its_table_5():

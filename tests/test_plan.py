@@ -40,6 +40,12 @@ MINIMAL = {"source": "en", "target": "de", "data": {"train": "a", "valid": "b", 
         ({"systems": [{"name": "a", "base": "scn", "data": {"test": "x"}}]}, "only train and mono can vary"),
         ({"systems": [{"base": "scn"}]}, "a system is a name, or a variation"),
         ({"systems": ["syn"], "hbar": []}, "syn needs synthetic sources"),
+        ({"systems": [{"name": "a", "base": "bt", "hbar": 0}]}, "'hbar' would change nothing in 'a'"),
+        ({"systems": ["sent"], "start": {"model": "m"}}, "sent trains from start.model"),
+        (
+            {"systems": [{"name": "a", "base": "scn", "data": {"train": [], "mono": "m"}}], "reverse": {"model": "m"}},
+            "a has no data.train",
+        ),
         ({"directions": "both", "source": "zh"}, "needs subwords: {vocabulary: joint}"),
         ({"data": {"mono": "a"}}, "without data.train, only synthesis can run"),
         ({"systems": [{"name": "b", "base": "baseline", "gamma": 0}]}, "'gamma' belongs to the scn objective"),
@@ -169,6 +175,18 @@ def test_monolingual_data_changes_neither_subwords_nor_reverse_model_nor_baselin
         "report",
     }
     assert Plan(parse_config(changed)).view["models/baseline"] == before.view["models/baseline"]
+
+
+def test_the_report_does_not_wait_for_monolingual_samples_that_no_system_uses(config):
+    plan = Plan(parse_config(config | {"data": config["data"] | {"mono": "train.de"}, "systems": ["baseline", "bt"]}))
+    assert list(plan.jobs[plan.targets["evaluate"][0]].synthetic) == ["synthetic", "synthetic-mono-for-bt"]
+    assert plan.view["synthetic-mono"].parent in plan.targets["synthesize"]
+
+
+def test_each_seed_is_charged_for_one_model_of_both_directions(config):
+    plan = Plan(parse_config(config | {"directions": "both", "seeds": [1, 2], "systems": ["syn"]}))
+    for run in plan.jobs[plan.targets["evaluate"][0]].runs:
+        assert [path.parent.name for path in run.made_from] == ["start", "synthetic", "systems"]
 
 
 def test_a_sweep_over_n_samples_only_once(config):

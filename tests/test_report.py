@@ -18,6 +18,7 @@ from semaug.stages.build import build
 
 SYSTEMS = [
     "baseline",
+    {"name": "redrawn", "base": "scn", "synthesis": {"seed": 2}, "samples": 1},
     "scn",
     {"name": "no_kl", "base": "scn", "gamma": 0, "samples": 1},
     {"name": "by-beam", "base": "scn", "synthesis": {"method": "beam"}, "samples": 1},
@@ -49,7 +50,9 @@ def test_each_table_compares_the_systems_that_differ_in_its_setting(run):
     names = ("systems", "samples", "ablation", "methods")
     found = {name: list(table(run, name)[["system", "against"]].itertuples(index=False, name=None)) for name in names}
     assert found == {
-        "systems": [(name, "baseline") for name in ("baseline", "scn", "scn-samples2", "no_kl", "by-beam", "longer")],
+        "systems": [
+            (name, "baseline") for name in ("baseline", "redrawn", "scn", "scn-samples2", "no_kl", "by-beam", "longer")
+        ],
         "samples": [("scn", "scn"), ("scn-samples2", "scn")],
         "ablation": [("scn", "scn"), ("no_kl", "scn")],
         "methods": [("scn", "scn"), ("by-beam", "scn")],
@@ -96,6 +99,9 @@ def verdict(run, valid, test):
             made["results"] |= changes
             made["files"] = {name: (artefact / name).stat().st_size for name in made["files"]}
             write_json(artefact / "artefact.json", made)
+    for untuned in run.jobs[report].untuned:
+        made = read_json(untuned["held"] / "artefact.json")
+        write_json(untuned["held"] / "artefact.json", made | {"results": {"bleu": 50}})
     forget(report)
     build(report, 1)
     opening = re.search(r'class="verdict">(.*?)</div>', run.view["report.html"].read_text(), re.DOTALL)[1]
@@ -110,12 +116,13 @@ def verdict(run, valid, test):
             {"scn": (25, 22), "no_kl": (30, 30)},
             "^scn wins .* ahead.*is more than noise.*the same 2 updates",
         ),
-        ({"scn": 12}, {"scn": (30, 9)}, "^scn wins .*may be noise: p = 0.00., and the seeds disagree"),
+        ({"scn": 12}, {"scn": (30, 9)}, "^scn wins .*may be noise: p = 0.0[0-4]., and the seeds disagree"),
         (
             {"baseline": 12, "longer": 11},
             {"longer": (9, 9)},
             "^Nothing beats baseline.*longer is .* behind.*may be noise.*not at equal",
         ),
+        ({}, {"baseline": (0, 0)}, "made baseline worse here: its starting point has 50"),
     ],
 )
 def test_the_verdict_chooses_on_validation_data_and_tells_gain_from_noise(run, valid, test, says):

@@ -35,6 +35,12 @@ class Part:
     def visits(self) -> int:
         return math.ceil(len(self.target) * self.weight)
 
+    @property
+    def stride(self) -> int:
+        """Where an epoch takes only some of the pairs, steps of this size spread them over the whole part."""
+        size = len(self.target)
+        return next(step for step in count(round(0.618 * size)) if math.gcd(step, size) == 1) if self.weight % 1 else 1
+
 
 @dataclass(frozen=True)
 class Batches:
@@ -90,7 +96,7 @@ class Batches:
         """The sources and targets of a stripe. With a weight below 1, an epoch goes on where the last one stopped."""
         pairs = (np.arange(stripe, part.visits, self.chunks) + epoch * part.visits) % max(1, len(part.target))
         order = random.permutation(len(pairs))
-        pairs = pairs[order]
+        pairs = pairs[order] * part.stride % max(1, len(part.target))
         own = part.source.take(pairs) if part.real else self._written(part.source, pairs)
         target = part.target.take(pairs, limit=self.width - 1)
         if not part.synthetic:

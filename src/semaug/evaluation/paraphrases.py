@@ -32,11 +32,13 @@ def validation_groups(prepared: Prepared) -> list[Group]:
 def training_groups(prepared: Prepared, most: int) -> list[Group]:
     """The largest first."""
     hashes = prepared.hashes[:, 1]
-    order = np.argsort(hashes, kind="stable")
-    _, starts, sizes = np.unique(hashes[order], return_index=True, return_counts=True)
+    repeated = np.sort(hashes)
+    repeated, copies = np.unique(repeated[1:][repeated[1:] == repeated[:-1]], return_counts=True)
+    largest = repeated[np.argsort(-copies, kind="stable")[:most]]
+    members = np.flatnonzero(np.isin(hashes, largest))
     codecs, groups = [prepared.codec(0), prepared.codec(1)], []
-    for i in np.argsort(-sizes, kind="stable")[:most]:
-        pairs = order[starts[i] : starts[i] + min(sizes[i], MOST_SOURCES)]
+    for target in largest:
+        pairs = members[hashes[members] == target][:MOST_SOURCES]
         sources, targets = (
             list(map(codecs[side].decode, prepared.train(side).take(pairs).tolist())) for side in (0, 1)
         )

@@ -59,7 +59,7 @@ class Branch:
         return self.builder.add(
             Monolingual,
             self.config.target,
-            self._estimates(mono=True).text(1),
+            self.estimates(None, mono=True).text(1),
             texts=self._texts,
             held_out=[*self.corpora.valid, *self.corpora.held_out] if self.prepared else [],
             prepared=self.prepared,
@@ -95,12 +95,13 @@ class Branch:
         return list(dict.fromkeys(measured))
 
     def measure(self, setting: Setting) -> Path:
+        reverse = self.reverse
         return self.builder.add(
             Measure,
             setting.label,
-            self.corpora.estimates.decoding(self.corpora.valid, setting.samples),
+            self.estimates(self.config.reverse).decoding(self.corpora.valid, setting.samples),
             prepared=self.prepared,
-            reverse=self.reverse,
+            reverse=reverse,
             sampling=self._sampling(setting),
             method="beam" if setting.beam else "controllable",
         )
@@ -130,7 +131,7 @@ class Branch:
         }
         targets, prefix = (self._texts, "mono-") if mono else (self.corpora.train, "")
         count = self.config.shards.synthesize or math.ceil(sum(dataset.size for dataset in targets) / LINES_TO_SAMPLE)
-        estimates = self._estimates(mono)
+        estimates = self.estimates(self.config.reverse, mono)
         needs = estimates.decoding(targets, (beam or drawn.samples) * (1 + mono) / count)
         shards = self.builder.scatter(
             Shard, prefix + drawn.label, needs, count, sampling=self._sampling(drawn), **fields
@@ -163,15 +164,10 @@ class Branch:
     @cached_property
     def _pretrained_start(self) -> Path | None:
         config = self.config
-        if config.start and self._shape.latent:
-            raise SemaugError("config: start: a latent decoder trains from scratch, so give its system start: null")
         return self._import("start", config.start, config.source, config.target) if config.start else None
 
     def _import(self, key: str, given: Pretrained, source: str, target: str) -> Path:
-        try:
-            origin = Origin.resolve(given)
-        except SemaugError as error:
-            raise SemaugError(f"config: {key}: {error}") from None
+        origin = _resolved(key, given)
         if key == "start" and origin.kind == "transformers":
             raise SemaugError(
                 f"config: start: only semaug and Marian models train further, and this is {origin.family}"
@@ -191,5 +187,14 @@ class Branch:
     def _texts(self) -> list[Dataset]:
         return monolingual(self.builder)
 
-    def _estimates(self, mono: bool) -> Estimates:
-        return Estimates(self.config, self._texts) if mono else self.corpora.estimates
+    def estimates(self, pretrained: Pretrained | None, mono: bool = False) -> Estimates:
+        """For a network of the config's shape, unless it is a `pretrained` one."""
+        parameters = Origin.resolve(pretrained).parameters if pretrained else None
+        return Estimates(self.config, self._texts if mono else self.corpora.train, parameters)
+
+
+def _resolved(key: str, given: Pretrained) -> Origin:
+    try:
+        return Origin.resolve(given)
+    except SemaugError as error:
+        raise SemaugError(f"config: {key}: {error}") from None

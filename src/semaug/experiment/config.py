@@ -94,8 +94,14 @@ class Config(Section):
         """The experiment as this system changes it. Defaults follow the changes, as a new preset's sizes do."""
         alone: dict[str, Any] = {"systems": [], "sweep": []}
         varied = _parse(merged(self._given, system.changes) | alone, f"config: systems: {system.name}")
-        if system.base in ("syn", "scn") and not varied.hbar:
-            raise SemaugError(f"config: systems: {system.name} needs synthetic sources, but hbar is an empty list")
+        faults = {
+            "has no data.train": not varied.data.train,
+            "needs synthetic sources, but hbar is an empty list": system.base in ("syn", "scn") and not varied.hbar,
+            "trains from start.model, which has its own shape, so give it start: null or no model": varied.start
+            and (varied.model.latent or "model" in system.changes),
+        }
+        for fault in filter(faults.get, faults):
+            raise SemaugError(f"config: systems: {system.name} {fault}")
         return varied
 
     @field_validator("name")
@@ -127,8 +133,8 @@ class Config(Section):
         if not self.data.train:
             if not self.reverse or self.systems or self.start:
                 raise ValueError("without data.train, only synthesis can run: set reverse: {model: M} and systems: []")
-            if None in self.hbar or self.sweep:
-                raise ValueError("hbar: auto and sweep need parallel data to validate on")
+            if None in self.hbar or self.sweep or not self.hbar:
+                raise ValueError("without data.train, give hbar as numbers: auto and sweep need validation data")
         return self
 
 

@@ -19,13 +19,13 @@ MB = 1e6
 
 
 class Estimates:
-    def __init__(self, config: Config, train: Sequence[Dataset]) -> None:
+    def __init__(self, config: Config, train: Sequence[Dataset], parameters: int | None = None) -> None:
         self._config = config
         self._pairs = sum(dataset.size for dataset in train)
         self._bytes = sum(dataset.bytes for dataset in train)
         m = config.model
         layer = 4 * m.width**2 + 2 * m.width * m.feed_forward
-        self._parameters = (
+        self._parameters = parameters or (
             m.encoder_layers * layer + m.decoder_layers * (layer + 4 * m.width**2) + config.subwords.merges * m.width
         )
 

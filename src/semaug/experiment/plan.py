@@ -10,7 +10,7 @@ from semaug.experiment.config import Config
 from semaug.experiment.jobs.base import Job
 from semaug.experiment.jobs.results import Report, Run, Sweep
 from semaug.experiment.jobs.training import Start
-from semaug.experiment.runs import runs, suffix
+from semaug.experiment.runs import evaluations, runs, suffix
 from semaug.experiment.settings import Needs
 from semaug.experiment.store import RESULTS
 from semaug.experiment.variation import variation
@@ -44,7 +44,7 @@ class Plan:
             self.view["models/reverse"] = artefact / ("reverse" if artefact.parent.name == Start.stage else "model")
 
         sweep = [self._sweep(measured)] if measured else []
-        report = [self._report(measured, reverse, trained)] if own.prepared else list(self._synthetic.values())
+        report = [self._report(measured, reverse, branch_runs)] if own.prepared else list(self._synthetic.values())
         self.targets = {
             "download": self._of("downloaded"),
             "prepare": self._of("prepared", "monolingual"),
@@ -84,7 +84,20 @@ class Plan:
         self.view |= {name: sweep / name for name in ("synthesis.tsv", "synthesis.html", "entropies.tsv")}
         return sweep
 
-    def _report(self, measured: list[Path], reverse: list[Path], trained: list[Run]) -> Path:
+    def _report(self, measured: list[Path], reverse: list[Path], branch_runs: list[tuple[Branch, Run]]) -> Path:
+        trained = [run for _, run in branch_runs]
+        plain = [run for run in trained if run.changes == "base: baseline"]
+        reference = (plain or trained)[0].row if trained else None
+        untuned = [
+            evaluations(branch, f"start-seed{run.seed}", run.start)
+            for branch, run in branch_runs
+            if run.row == reference
+        ]
+        # Sampling monolingual text that no system trains on is left to the target `synthesize`.
+        used = {path for run in trained for path in run.made_from}
+        synthetic = {
+            name: path for name, path in self._synthetic.items() if path in used or not (trained and "-mono" in name)
+        }
         report = self._own.builder.add(
             Report,
             self._pair,
@@ -96,7 +109,9 @@ class Plan:
             mono=self._of("monolingual"),
             scratch=self._scratch(reverse, trained),
             measured=measured,
-            synthetic=self._synthetic,
+            synthetic=synthetic,
+            reference=reference,
+            untuned=untuned,
             runs=trained,
             variation=self._variation,
         )

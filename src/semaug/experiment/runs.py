@@ -2,16 +2,21 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import yaml
+from xxhash import xxh3_64_hexdigest
 
 from semaug.experiment.branch import Branch, Setting
 from semaug.experiment.jobs.results import Evaluate, Run, Validate
 from semaug.experiment.jobs.training import Finetune, MonoUse
 from semaug.experiment.settings import Sampling
-from semaug.experiment.systems import System
+from semaug.experiment.systems import WEIGHTS, System
 
 PREPARING = ("downloaded", "prepared")
+KINDRED: dict[str, Any] = dict.fromkeys(("finetune", "decode", "precision", "mono"), True) | {
+    "synthesis": {"seed", "block"}
+}
 
 
 def runs(branch: Branch, system: System) -> Iterator[Run]:
@@ -32,32 +37,39 @@ def suffix(branch: Branch, setting: Setting | None) -> str:
 
 
 def _run(branch: Branch, system: System, setting: Setting | None, seed: int) -> Run:
-    config, corpora, builder = branch.config, branch.corpora, branch.builder
+    config, corpora, builder, estimates = (
+        branch.config,
+        branch.corpora,
+        branch.builder,
+        branch.estimates(branch.config.start),
+    )
     parallel, written = _corpora(branch, system, setting)
-    mono = branch.mono if written else None
+    mono, start = branch.mono if written else None, branch.start(seed)
     label = "-".join([system.base, *([setting.label] if setting else []), f"seed{seed}"])
     model = builder.add(
         Finetune,
         label,
-        corpora.estimates.training(config.finetune, sources=2 if system.base == "scn" or system.agreement else 1),
+        estimates.training(config.finetune, sources=2 if system.base == "scn" or system.agreement else 1),
         prepared=corpora.prepared,
-        start=branch.start(seed),
+        start=start,
         synthetic=parallel,
         mono=MonoUse(targets=mono, synthetic=written, real_share=config.mono.real_share) if mono and written else None,
         objective=system.objective,
         schedule=config.finetune,
         seed=seed,
     )
-    common = {"prepared": corpora.prepared, "model": model, "search": config.decode}
     paraphrases = branch.measure(Setting(Sampling().samples, beam=True)) if system.base == "scn" else None
-    needs = corpora.estimates.decoding(corpora.valid, 3 * config.decode.beam)
-    validated = builder.add(Validate, label, needs, valid=corpora.valid, paraphrases=paraphrases, **common)
-    evaluated = {
-        name: builder.add(
-            Evaluate, label, corpora.estimates.decoding([test], config.decode.beam), test=test, mono=mono, **common
-        )
-        for name, test in corpora.tests.items()
-    }
+    needs = estimates.decoding(corpora.valid, 3 * config.decode.beam)
+    validated = builder.add(
+        Validate,
+        label,
+        needs,
+        valid=corpora.valid,
+        paraphrases=paraphrases,
+        prepared=corpora.prepared,
+        model=model,
+        search=config.decode,
+    )
     row = system.name + suffix(branch, setting)
     changes = system.objective.model_dump(exclude_defaults=True) | system.changes
     return Run(
@@ -67,12 +79,25 @@ def _run(branch: Branch, system: System, setting: Setting | None, seed: int) -> 
         changes=yaml.safe_dump(changes, default_flow_style=True, sort_keys=False, width=10**6).strip()[1:-1],
         seed=seed,
         model=model,
-        start=branch.start(seed),
+        start=start,
         synthetic=parallel or written,
-        made_from=list(dict.fromkeys(_lineage(branch, model))),
+        # Seeds share the first one's model of both directions as their reverse model, but one alone needs only its own.
+        made_from=[
+            path for path in dict.fromkeys(_lineage(branch, model)) if path == start or path.parent.name != "start"
+        ],
+        family=_family(branch, system, setting, mono),
         validated=validated,
-        evaluated=evaluated,
+        evaluated=evaluations(branch, label, model, mono),
     )
+
+
+def evaluations(branch: Branch, label: str, model: Path, mono: Path | None = None) -> dict[str, Path]:
+    search, estimates = branch.config.decode, branch.estimates(branch.config.start)
+    fields = {"prepared": branch.prepared, "model": model, "search": search, "mono": mono}
+    return {
+        name: branch.builder.add(Evaluate, label, estimates.decoding([test], search.beam), test=test, **fields)
+        for name, test in branch.corpora.tests.items()
+    }
 
 
 def _corpora(branch: Branch, system: System, setting: Setting | None) -> tuple[Path | None, Path | None]:
@@ -82,6 +107,13 @@ def _corpora(branch: Branch, system: System, setting: Setting | None) -> tuple[P
     if system.base == "bt":
         return (None, branch.back_translated()) if branch.mono else (branch.back_translated(), None)
     return None, None
+
+
+def _family(branch: Branch, system: System, setting: Setting | None, mono: Path | None) -> str:
+    config = branch.config
+    artefacts = branch.start(config.seeds[0]), setting and branch.reverse, mono, config.data.weights
+    settings = system.objective.model_dump(exclude=set(WEIGHTS)), config.model_dump(include=KINDRED)
+    return xxh3_64_hexdigest(repr((artefacts, settings)).encode())
 
 
 def _lineage(branch: Branch, artefact: Path) -> Iterator[Path]:

@@ -15,7 +15,7 @@ from semaug.units import duration, size
 # How the fields of jobs are called in the config.
 KEYS = {"shape": "model", "search": "decode", "objective": "systems", "sampling": "synthesis", "seed": "seeds"}
 KEYS |= {"conventions": "data"}
-RENAMED = {"synthesis.hbar": "hbar", "synthesis.samples": "samples"}
+RENAMED = {"texts": "mono", "synthesis.hbar": "hbar", "synthesis.samples": "samples"}
 
 
 class Row(NamedTuple):
@@ -99,9 +99,9 @@ def _settings(stage: str, fields: dict[str, Any]) -> dict[str, Any]:
         if field in UNKEYED or stage in ("sweep", "report") or str(value).startswith("results/") or value is None:
             continue
         if items and all(isinstance(item, dict) and "digest" in item for item in items):
-            flat[f"data.{name}"] = [item["digest"] for item in items]
+            flat[f"data.{RENAMED.get(name, name)}"] = [item["digest"] for item in items]
         elif isinstance(value, dict):
             flat |= {RENAMED.get(f"{name}.{key}", f"{name}.{key}"): item for key, item in value.items()}
         else:
             flat[name] = value
-    return flat
+    return flat | {"hbar": "auto"} if fields.get("sweep") else flat

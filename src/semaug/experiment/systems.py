@@ -11,7 +11,8 @@ VARIABLE = (
     *("data", "clean", "subwords", "model", "train", "finetune", "directions", "reverse", "start"),
     *("hbar", "samples", "synthesis", "mono", "decode", "precision"),
 )
-SCN_ONLY = ("lambda1", "lambda2", "gamma", "anneal")
+WEIGHTS = ("lambda1", "lambda2", "gamma")
+SCN_ONLY = (*WEIGHTS, "anneal")
 
 RECIPES: dict[str, dict[str, Any]] = {
     "baseline": {"base": "baseline"},
@@ -40,6 +41,8 @@ class System(Objective):
             raise ValueError("the name 'reverse' is taken by the reverse model")
         if self.base != "scn" and (idle := [key for key in SCN_ONLY if key in self.model_fields_set]):
             raise ValueError(f"'{idle[0]}' belongs to the scn objective, and '{self.name}' has base {self.base}")
+        if self.base in ("baseline", "bt") and (idle := [key for key in ("hbar", "samples") if key in self.changes]):
+            raise ValueError(f"'{idle[0]}' would change nothing in '{self.name}', which samples no sources")
         if self.base == "baseline" and self.tag:
             raise ValueError(f"'tag' marks synthetic sources, and '{self.name}' has none")
         if not self.lambda1 + self.lambda2:

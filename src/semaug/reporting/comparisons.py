@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from semaug.experiment.systems import WEIGHTS
 from semaug.reporting.rows import Difference, Row, Spread, TestSet, difference
 
 
@@ -30,24 +31,15 @@ class Verdict(NamedTuple):
     differences: dict[str, Difference]  # by test set
 
 
-def reference(rows: Sequence[Row]) -> Row:
-    """The baseline, or else the first system."""
-    plain = [row for row in rows if row.runs[0].changes == "base: baseline"]
-    return (plain or rows)[0]
-
-
-def verdict(rows: Sequence[Row], metric: str) -> Verdict | None:
+def verdict(rows: Sequence[Row], base: Row, metric: str) -> Verdict | None:
     if len(rows) < 2:
         return None
-    base = reference(rows)
     best = max((row for row in rows if row is not base), key=lambda row: row.score(None, metric).mean)
     wins = best.score(None, metric).mean > base.score(None, metric).mean
     return Verdict(best, base, wins, {test: difference(best, base, test, metric) for test in base.runs[0].evaluated})
 
 
-def comparisons(rows: Sequence[Row], metric: str) -> list[Comparison]:
-    if not rows:
-        return []
+def comparisons(rows: Sequence[Row], base: Row, metric: str) -> list[Comparison]:
     every: list[TestSet] = [None, *rows[0].runs[0].evaluated]
 
     def table(
@@ -72,7 +64,7 @@ def comparisons(rows: Sequence[Row], metric: str) -> list[Comparison]:
         row for row in with_mono if row.settings["objective"]["base"] == "bt" and not row.settings["objective"]["tag"]
     ]
     tables = [
-        table("systems", "Systems", every, ((row, reference(rows)) for row in rows), _sources),
+        table("systems", "Systems", every, ((row, base) for row in rows), _sources),
         table("samples", "The number of synthetic sources", [None], _varied(rows, "samples"), _sources),
         table("ablation", "The terms of the loss", [None], _varied(rows, "weights"), _weights),
         table(
@@ -86,7 +78,7 @@ def comparisons(rows: Sequence[Row], metric: str) -> list[Comparison]:
             "mono",
             "Monolingual data",
             every,
-            ((row, (plain_bt or [reference(rows)])[0]) for row in rows if with_mono),
+            ((row, (plain_bt or [base])[0]) for row in rows if with_mono),
             _real_share,
         ),
     ]
@@ -109,13 +101,12 @@ def _varied(rows: Sequence[Row], trait: str) -> Pairs:
 
 
 def _traits(row: Row) -> dict[str, Any]:
-    settings, weights = row.settings, _weights(row)
-    objective = {key: value for key, value in settings["objective"].items() if key not in weights}
+    sources = row.sources
     return {
-        "samples": row.sources and row.sources.samples,
-        "method": row.sources and row.sources[:2],
-        "weights": weights,
-        "rest": (objective, settings["start"], settings["schedule"], _real_share(row), row.search),
+        "samples": sources and sources.samples,
+        "method": sources and sources[:2],
+        "weights": _weights(row),
+        "rest": row.runs[0].family,
     }
 
 
@@ -124,7 +115,7 @@ def _sources(row: Row) -> dict[str, Any]:
 
 
 def _weights(row: Row) -> dict[str, Any]:
-    return {key: row.settings["objective"][key] for key in ("lambda1", "lambda2", "gamma")}
+    return {key: row.settings["objective"][key] for key in WEIGHTS}
 
 
 def _real_share(row: Row) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from semaug.experiment.store import record
 from semaug.reporting import analyses, charts, tables, variation
 from semaug.reporting.comparisons import Comparison, verdict
 from semaug.reporting.rendering import render
-from semaug.reporting.rows import Row, Sources
+from semaug.reporting.rows import Row, Sources, Spread
 
 LEARNING = {"nll": "Training loss (nats a token)", "bleu": "Validation BLEU (greedy)"}
 LATENT = {"kl": "KL to the real source (nats)", "gate": "Mean gate", "mu_variance": "Variance of μ across sentences"}
@@ -20,7 +20,7 @@ def sweep(job: Sweep) -> str:
     return render("sweep.html", name=job.name, **_sweep(job.measured))
 
 
-def report(job: Report, rows: Sequence[Row], comparisons: Sequence[Comparison]) -> str:
+def report(job: Report, rows: Sequence[Row], base: Row | None, comparisons: Sequence[Comparison]) -> str:
     scratch = {title: record(path) for title, path in job.scratch.items()}
     systems = {row.name: record(row.runs[0].model) for row in rows}
     scn = {title: made for title, made in systems.items() if "gate" in made["results"]["history"][0]}
@@ -31,7 +31,11 @@ def report(job: Report, rows: Sequence[Row], comparisons: Sequence[Comparison]) 
         settings=job.settings,
         metric=job.metrics[0],
         rows=rows,
-        verdict=verdict(rows, job.metrics[0]),
+        verdict=base and verdict(rows, base, job.metrics[0]),
+        untuned={
+            test: Spread([record(seed[test])["results"][job.metrics[0]] for seed in job.untuned])
+            for test in (base.runs[0].evaluated if base else ())
+        },
         comparisons=comparisons,
         **_sweep(job.measured),
         corpora=tables.corpora(job.synthetic),

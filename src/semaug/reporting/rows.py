@@ -41,7 +41,7 @@ class Difference(NamedTuple):
 
     @property
     def beyond_noise(self) -> bool:
-        """The bootstrap knows only the noise of the test set. That of training shows in the seeds."""
+        """The test knows only the noise of the choice of lines. That of training shows in the seeds."""
         return self.p < SIGNIFICANT and self.unanimous
 
 

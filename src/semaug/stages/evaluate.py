@@ -46,11 +46,8 @@ def validate(job: Validate, space: Workspace) -> Results:
     log.info(f"{job.label} on validation data: BLEU {scores['bleu']:.1f}")
 
     results: Results = {**scores, "lines": len(segments)}
-    held_out, trained_on = (
-        paraphrases.validation_groups(prepared),
-        paraphrases.training_groups(prepared, TRAINING_GROUPS),
-    )
-    if groups := held_out or trained_on:
+    held_out = paraphrases.validation_groups(prepared)
+    if groups := held_out or paraphrases.training_groups(prepared, TRAINING_GROUPS):
         lines = iter(
             translator.translate([line for group in groups for line in group.sources], **job.search.model_dump())
         )
@@ -68,7 +65,7 @@ def validate(job: Validate, space: Workspace) -> Results:
             misled = _translate(translator, segments, job.search, ["bleu"])[1].scores["bleu"]
         results["latent"] = semantics.diagnose(translator.model, read_json(job.paraphrases / SAMPLES))
         results["latent"]["wrong_z"] = misled - scores["bleu"]
-        if groups := (trained_on or held_out)[:SHOWN_GROUPS]:
+        if groups := paraphrases.training_groups(prepared, SHOWN_GROUPS) or held_out[:SHOWN_GROUPS]:
             results["projection"] = semantics.projection(translator.model, groups)
     return results
 
@@ -83,7 +80,10 @@ def _translate(
     )
     hypotheses = [line for line, (_, references) in zip(translations, segments, strict=True) if references]
     streams = list(zip_longest(*(map(target.reference, references) for _, references in segments if references)))
-    return translations, scored(hypotheses, streams, target.language, metrics)
+    scores, statistics = scored(hypotheses, streams, target.language, metrics)
+    form = "|data:lc" * target.conventions.lowercase + "|data:norm" * target.conventions.normalize_punctuation
+    scores |= {key: value + form for key, value in scores.items() if key.endswith("_signature")}
+    return translations, Scored(scores, statistics)
 
 
 def _seen(job: Evaluate, segments: Segments) -> int:

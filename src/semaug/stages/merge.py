@@ -28,9 +28,10 @@ def merge_shards(job: Merge, space: Workspace) -> Results:
     counts: Counter[str] = Counter()
     for shard in job.shards:
         made = record(shard)
-        space.cost.add(made)
         space.cost.hardware, space.cost.threads = made["hardware"], made["threads"]
         facts = map_array(shard / "facts", FACTS).reshape(-1, made["settings"]["sampling"]["samples"])
+        share = (samples + bool(job.rank)) / facts.shape[1]
+        space.cost.add({unit: made[unit] * share for unit in ("seconds", "gpu_seconds")})
         taken = facts[:, :samples]
         counts.update({"samples": taken.size} | {name: int(taken[name].sum()) for name in ("steps", "drawn", "copies")})
         for file in shard.glob("*.gz"):

@@ -19,7 +19,8 @@ def write_sweep(job: Sweep, space: Workspace) -> Results:
 
 def write_report(job: Report, space: Workspace) -> Results:
     rows, folder = Row.all(job.runs), space.out / "tables"
-    compared = comparisons(rows, job.metrics[0])
+    base = next((row for row in rows if row.name == job.reference), None)
+    compared = comparisons(rows, base, job.metrics[0]) if base else []
     folder.mkdir()
     tables.write(tables.scores(rows, job.metrics), space.out / "scores.tsv")
     for table in compared:
@@ -36,5 +37,5 @@ def write_report(job: Report, space: Workspace) -> Results:
     for name, records in others.items():
         if records:
             tables.write(pd.DataFrame(records), folder / f"{name}.tsv")
-    (space.out / "report.html").write_text(pages.report(job, rows, compared), encoding="utf-8")
+    (space.out / "report.html").write_text(pages.report(job, rows, base, compared), encoding="utf-8")
     return {}

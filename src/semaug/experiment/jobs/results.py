@@ -45,6 +45,7 @@ class Run(Section):
     row: str
     title: str  # its name among all runs
     changes: str  # to the experiment's settings
+    family: str  # the same for systems that differ only in ħ, N, the method of synthesis or the weights of Eq. 2
     seed: int
     model: Path
     start: Path
@@ -68,4 +69,6 @@ class Report(Job):
     measured: list[Path]
     synthetic: dict[str, Path]
     runs: list[Run]
+    reference: str | None  # the row against which the others are measured
+    untuned: list[dict[str, Path]]  # its starting points, evaluated
     variation: Variation
