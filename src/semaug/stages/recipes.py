@@ -34,7 +34,7 @@ def fresh(job: Start, source: Codec, target: Codec, max_length: int) -> tuple[Mo
 def continued(job: Finetune, earlier_updates: int) -> tuple[Model[EncoderDecoder], Loss]:
     model, objective = Model.load(job.start / "model"), job.objective
     elbo = _elbo(model.network.architecture, earlier_updates)
-    loss = Loss(job.schedule.label_smoothing, agreement=objective.agreement, cutoff=objective.cutoff, elbo=elbo)
+    loss = Loss(job.schedule.label_smoothing, agreement=objective.agreement, elbo=elbo)
     if objective.base != "scn":
         return model, replace(loss, weights=(0.5, 0.5)) if objective.agreement else loss
     torch.manual_seed(job.seed)

@@ -10,7 +10,6 @@ from semaug.models.encoder_decoder import EncoderDecoder, Forced
 from semaug.models.gaussian import Gaussian
 from semaug.models.latents import Draw
 from semaug.models.rows import Rows
-from semaug.text.codec import PAD, SPECIALS
 from semaug.training.loss import cross_entropy
 
 SCN_STATISTICS = ("kl", "shuffled_kl", "gate", "sigma", "mu_variance")
@@ -52,7 +51,6 @@ class Loss:
     final_gamma: float = 0.0
     anneal: int = 1  # updates
     agreement: float = 0.0  # R-Drop's weight
-    cutoff: float = 0.0  # the share of the second view's source tokens that is hidden
     elbo: Elbo | None = None
 
     @property
@@ -79,9 +77,6 @@ class Loss:
         source = Rows.of(torch.cat([batch[:, 0], batch[:, -2]][:views]))
         target = Rows.of(batch[:, -1].repeat(views, 1, 1))
         tokens = target.segments[:rows] > 0
-        if self.cutoff:
-            hidden = (torch.rand(source.tokens.shape, device=batch.device) < self.cutoff) & (source.tokens >= SPECIALS)
-            source = source._replace(tokens=source.tokens.masked_fill(hidden, PAD))
         shape = network.noise_shape(batch.shape[-1])
         scn_noise, noise = noise.split_with_sizes([noise.shape[1] - math.prod(shape), math.prod(shape)], 1)
         states, penalties = network.encode(source), []
