@@ -85,6 +85,7 @@ FORMS = {
     "misnamed.txt": sheet([("en", "de"), *PAIRS], delimiter=";"),
     "spreadsheet.tsv": sheet(PAIRS, delimiter="\t"),
     "all-quoted.tsv": sheet([("en", "de"), *PAIRS], delimiter="\t", quoting=csv.QUOTE_ALL),
+    "keys.tsv": "".join(f"{key}\t{s}\t{t}\n" for key, (s, t) in zip(("a.b", "a_c", "a.d"), PAIRS, strict=True)),
     "commas.csv": sheet(PAIRS),
     "semicolons.CSV": sheet([*PAIRS[:2], (), ("", ""), PAIRS[2]], delimiter=";"),
     "excel.csv": "sep=;\r\n" + sheet([("Corpus, 2024", ""), ("English", "German"), *PAIRS], delimiter=";"),
@@ -123,6 +124,10 @@ def test_sides_may_be_compressed_each_its_own_way():
         "Translation\tEnglish (US)",
         "German\tTranslation",
         " target \tsource_text",
+        "tgt_de\tsrc_en",
+        "German words/sentences\tEnglish phrase",
+        "German:\tEnglish:",
+        "# de\ten",
     ],
 )
 def test_a_header_gives_the_order(header):
@@ -150,6 +155,34 @@ def test_quotes_in_a_tsv_are_text_unless_all_of_them_are_quoting(rows):
 def test_excel_quotes_the_cells_of_a_tsv_that_have_a_comma_or_a_line_break():
     assert pairs("c.tsv", '"a, b"\tc\n' * 5) == [("a, b", "c")] * 5
     assert pairs("c.tsv", 'a\t"b\nc"\n') == [("a", "b c")]
+
+
+def test_a_cell_over_two_lines_may_stand_between_other_columns():
+    assert pairs("c.tsv", 'en\tde\tscore\na\t"b\nc"\t0.5\n') == [("a", "b c")]
+
+
+def test_bare_scores_do_not_hide_that_the_text_of_a_tsv_is_quoted():
+    assert pairs("c.tsv", '"en"\t"de"\t"score"\n"a"\t"b"\t0.5\n') == [("a", "b")]
+    assert pairs("c.tsv", '"a, b"\tc\t0,5\n' * 5) == [("a, b", "c")] * 5
+
+
+def test_a_label_of_several_words_is_no_sentence():
+    assert pairs("c.tsv", "".join(f"TED talk\t{line}\n" for line in CLEAN.splitlines()) * 7) == PAIRS * 7
+
+
+@pytest.mark.parametrize(
+    ("language", "header"), [("id", "id,English,Indonesian"), ("id", "text_id,src,target"), ("no", "No,en,Norwegian")]
+)
+def test_serial_numbers_are_neither_indonesian_nor_norwegian(language, header):
+    assert pairs("c.csv", f"{header}\n1,a,b\n", target=language) == [("a", "b")]
+    assert pairs("c.csv", f"{language},en\nb,a\n", target=language) == [("a", "b")]
+
+
+def test_an_endless_row_is_refused_quickly():
+    began = time.process_time()
+    with pytest.raises(SemaugError, match="line 1: more than 500 columns"):
+        segments("c.csv", "a," * 400_000)
+    assert time.process_time() - began < 2
 
 
 def test_commas_in_sentences_do_not_hide_the_semicolons_between_them():
@@ -217,6 +250,9 @@ REFUSED = [
     ("c.tsv", "en-US\tfr-FR\na\tb\n", r"the header \(en-US, fr-FR\) does not name both"),
     ("c.tsv", "a\tb\nen\tde\n", "line 2: this looks like a header, but line 1"),
     ("c.csv", "id,front,back\n1,a,b\n2,c,d\n3,e,f\n", "does not name 'en' and 'de'"),
+    ("c.tsv", "1\teng\ta\t2\tdeu\tb\n3\teng\tc\t4\tdeu\td\n", "line 1: every row names the languages"),
+    ("c.tsv", "en\tde\n" + "1\ta\tb\n" * 11, "the column under 'en' has only numbers"),
+    ("c.csv", 'a,"b\nc, d,e\n', "line 1: not valid CSV"),
     ("c.csv", "a,b;c\n", "both ',' and ';'"),
     ("c.csv", 'a,b\n"c,d\ne,f\n', "line 2: not valid CSV"),
     ("c.csv", "a,fünf\n".encode("cp1252"), "line 1: byte 0xfc is not UTF-8"),

@@ -131,6 +131,15 @@ def test_a_marian_model_that_our_engine_cannot_express_is_no_starting_point(here
         imported(planned.model_copy(update={"to_train": True}))
 
 
+def test_a_model_with_an_scn_may_translate_but_is_no_starting_point(here):
+    source, target = (toys.learn_codec(language, ["a b"]) for language in ("en", "de"))
+    (here / "scn").mkdir()
+    Model(toys.network(scn=True, types=len(source)), source, target, 10).save(here / "scn")
+    with pytest.raises(SemaugError, match="has an SCN"):
+        imported(job("scn").model_copy(update={"to_train": True}))
+    assert Model.load(imported(job("scn"))[0]).network.architecture.scn
+
+
 def test_a_folder_that_changed_after_planning_is_not_imported():
     planned = job(folder_of("one", config=T5))
     Path("one/model.safetensors").write_bytes(b"other")

@@ -166,15 +166,22 @@ def test_a_run_with_every_option_leaves_a_model_that_keeps_it(config):
     assert list(read_lines(plan.view["synthetic"] / "train.de.gz"))[-6:] == ["eins."] * 3 + [""] * 3
 
 
-def test_a_parent_model_gives_its_codecs_with_their_conventions(config):
+def test_a_parent_model_gives_its_codecs_and_requires_their_conventions(config):
     lower = config | {"data": config["data"] | {"lowercase": True}, "train": {"updates": 1}}
     [parent] = make(lower, "reverse").targets["reverse"]
     write_corpus("train", [("One, TWO.", "Eins zwei.")])
-    jobs = {}
-    corpus = Prepared(Preparation(Builder(parse_config(config), jobs), codecs=parent).prepared)
-    for path, job in jobs.items():
-        job.save()
-        build(path, 1)
+
+    def child(config):
+        jobs = {}
+        corpus = Prepared(Preparation(Builder(parse_config(config), jobs), codecs=parent).prepared)
+        for path, job in jobs.items():
+            job.save()
+            build(path, 1)
+        return corpus
+
+    with pytest.raises(SemaugError, match=r"data\.lowercase must be true"):
+        child(config)
+    corpus = child(lower)
     assert corpus.codec(0) == Codec.load(parent / "model", "en")
     assert corpus.train(0).tolist() == [corpus.codec(0).encode("one, two.")]
     assert UNK in corpus.train(0).ids

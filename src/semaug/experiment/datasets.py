@@ -14,7 +14,7 @@ from semaug.experiment.settings import Section
 from semaug.experiment.store import whole_record
 from semaug.text.corpus import Corpus, Monolingual, Pair, Segment, first_reference
 
-READER_VERSION = 2  # raise it when the same files would be read as other pairs
+READER_VERSION = 3  # raise it when the same files would be read as other pairs
 GUESS = {"size": 100_000, "bytes": 20_000_000}  # for a file that is not downloaded yet
 
 

@@ -17,8 +17,9 @@ Words = list[Counter[str]]  # of each side
 def given_codecs(job: Prepare, model: Path) -> list[Codec]:
     codecs = [Codec.load(model, language) for language in (job.source, job.target)]
     for key, wanted in asdict(job.conventions).items():
-        if wanted and not all(getattr(codec.conventions, key) for codec in codecs):
-            raise SemaugError(f"data.{key}: the model that training starts from was not trained so. Remove the key.")
+        if any(getattr(codec.conventions, key) != wanted for codec in codecs):
+            needed = "false" if wanted else "true"
+            raise SemaugError(f"data.{key} must be {needed}, as it was for the model that training starts from")
     return codecs
 
 

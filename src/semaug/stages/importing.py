@@ -26,6 +26,8 @@ def import_model(job: Import, space: Workspace) -> Results:
         for name in formats.needed(file_names(folder)):
             shutil.copyfile(folder / name, place / name)
         write_json(place / DIRECTION, direction.model_dump())
+    elif job.to_train and getattr(model.network, "scn", None):
+        raise SemaugError(f"{origin.model} has an SCN, so it is no starting point. Give a baseline or syn system.")
     else:
         model.save(place)  # type: ignore[misc]
     return {

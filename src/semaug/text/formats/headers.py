@@ -13,7 +13,10 @@ _ROLES = (
     re.compile(rf"(target|tgt|trg|output|translation|translated|reference|ref) ?\d*|{_NUMBERED}2"),
 )
 _FILLER = re.compile(r"^(text|sentences?|translation)[ _.]|[ _.](text|sentences?|segment|translation|\d+)$")
+_AROUND_LANGUAGE = re.compile("^(# *|(source|src|target|tgt|trg)[ _.])|[ _.](phrases?|words?(/sentences)?)$|:$")
+_SERIAL = re.compile("(.*[ _.])?(id|no)")
 LONGEST_NAME = 50
+MOST_COLUMNS = 500
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,16 @@ class Languages:
 
     def find(self, cells: Sequence[str], where: str) -> list[int] | None:
         """The position of the source, then those of its references; None unless `cells` name both sides."""
-        cells = [cell.strip().casefold() if len(cell) <= LONGEST_NAME else "" for cell in cells]
+        cells = [cell.strip().casefold() if len(cell) <= LONGEST_NAME else "" for cell in cells[:MOST_COLUMNS]]
+        # A first column "id" or "No" is Indonesian or Norwegian only if no other column can be.
+        if cells and _SERIAL.fullmatch(cells[0]) and (places := self._find(["", *cells[1:]], where)):
+            return places
+        return self._find(cells, where)
+
+    def _find(self, cells: list[str], where: str) -> list[int] | None:
         scores = [[self._likeness(cell, language) for cell in cells] for language in (self.source, self.target)]
         found = [
-            [i for i, score in enumerate(ours) if score == max(ours) and score > theirs[i]]
+            [i for i, score in enumerate(ours) if score > theirs[i] and score == max(ours)]
             for ours, theirs in (scores, scores[::-1])
         ]
         named = found[0] + found[1]
@@ -58,7 +67,7 @@ class Languages:
         forms = [cell]
         if bracketed := re.fullmatch(r"(.*?) *\((.*)\)", cell):  # "French (CA)" is not Catalan; "Source (ca)" is
             forms = [bracketed[1]] if self._code(bracketed[1]) else list(bracketed.groups())
-        forms = [_FILLER.sub("", form) for form in forms]
+        forms = [_FILLER.sub("", _AROUND_LANGUAGE.sub("", form)) for form in forms]
         return max(likeness(form, language) or self._code(form) == canonical(language) for form in forms)
 
     def _code(self, name: str) -> str | None:

@@ -34,9 +34,11 @@ def read_rows(path: File, is_csv: bool, languages: Languages) -> Iterator[Row]:
 def _has_csv_quoting(lines: Iterator[str]) -> bool:
     """Quotes in a TSV are text, unless every one of them fits CSV quoting and something shows that it is."""
     seen: Counter[tuple[bool, bool]] = Counter()  # cells by (is quoted, has a comma)
+    tabs: set[tuple[bool, int]] = set()  # rows by (runs over several lines, number of tabs)
     needed = False
     for row in lines:
         if '"' not in row:
+            tabs.add((False, row.count("\t")))
             seen[False, "," in row] += bool(row.strip())
             continue
         parts, quotes, size = [row], row.count('"'), len(row)
@@ -45,12 +47,18 @@ def _has_csv_quoting(lines: Iterator[str]) -> bool:
             quotes, size = quotes + more.count('"'), size + len(more) + 1
         if not _QUOTED_ROW.fullmatch(row := "\n".join(parts)):
             return False
+        tabs.add((len(parts) > 1, row.count("\t")))
         cells = list(filter(None, row.split("\t")))
         needed |= any('""' in cell[1:-1] for cell in cells) or (len(parts) > 1 and any("\t" not in p for p in parts))
-        seen.update((cell[0] == '"', "," in cell) for cell in cells if not cell.isdigit())
+        seen.update((cell[0] == '"', "," in cell) for cell in cells if not is_number(cell))
+    needed |= any(joined and (False, count) in tabs for joined, count in tabs)  # only joined is it as wide as others
     all_quoted = not seen[False, False] and not seen[False, True]
     for_commas = seen[True, True] >= TELLING_COMMAS and not seen[True, False] and not seen[False, True]
     return needed or all_quoted or for_commas
+
+
+def is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?\d[\d.,]*", cell))
 
 
 def has_text(cells: Iterable[str]) -> bool:
@@ -76,7 +84,9 @@ def _delimiter(path: File, head: list[str], is_csv: bool, languages: Languages) 
     best, second, _ = sorted(fitness, key=fitness.__getitem__, reverse=True)
     if not fitness[best][0] and (tabbed or not is_csv):
         return "\t"
-    if fitness[best] == fitness[second] and fitness[best][1]:
+    if not fitness[best][1]:  # none gives a row, so let the likeliest say why
+        return max(fitness, key="".join(head).count)
+    if fitness[best] == fitness[second]:
         raise SemaugError(f"{path}: both '{best}' and '{second}' could divide its columns. Add a header.")
     return best
 

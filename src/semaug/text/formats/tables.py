@@ -7,8 +7,8 @@ from itertools import chain, islice
 
 from semaug.errors import SemaugError
 from semaug.text.formats.aligned import Segment, present
-from semaug.text.formats.headers import Languages
-from semaug.text.formats.rows import HEAD, Row, has_text
+from semaug.text.formats.headers import MOST_COLUMNS, Languages
+from semaug.text.formats.rows import HEAD, Row, has_text, is_number
 from semaug.text.lines import File
 
 Column = int | str  # its number from 1, or its name in the header
@@ -26,10 +26,15 @@ def parse_columns(given: Sequence[str]) -> tuple[Column, ...]:
 
 def read_table(path: File, rows: Iterator[Row], languages: Languages, columns: Sequence[Column]) -> Iterator[Segment]:
     head = list(islice(rows, HEAD))
+    for number, cells in head:
+        if len(cells) > MOST_COLUMNS:
+            raise SemaugError(f"{path}, line {number}: more than {MOST_COLUMNS} columns. Put one pair on a row.")
     start, places = _header(path, head, languages, columns)
     header = head[start - 1][1] if start else None
     start = start or _title(head)
     body = [cells for _, cells in head[start:] if has_text(cells)]
+    if header and not columns:
+        _check_header(f"{path}, line {head[start - 1][0]}", header, body, places[:2])
     widths = Counter(sorted(map(len, body)))
     width = max(len(header or ()), max(widths, key=widths.__getitem__, default=0), 2)
     if columns and not isinstance(columns[0], str):
@@ -74,6 +79,16 @@ def _header(path: File, head: list[Row], languages: Languages, columns: Sequence
     return 0, []
 
 
+def _check_header(where: str, header: list[str], body: list[list[str]], places: list[int]) -> None:
+    """The columns that it names must hold sentences."""
+    below = {i: [cells[i].strip() for cells in body if len(cells) > i and cells != header] for i in places}
+    if all(set(cells) == {header[i].strip()} for i, cells in below.items()):
+        raise SemaugError(f"{where}: every row names the languages, so this is no header. Say which `columns` to read.")
+    for i, cells in below.items():
+        if len(cells) > 10 and all(map(is_number, cells)):
+            raise SemaugError(f"{where}: the column under '{header[i]}' has only numbers. Say which `columns` to read.")
+
+
 def _reads_like_a_pair(cells: list[str]) -> bool:
     return sum(any(map(str.isalpha, cell)) for cell in cells) > 1 and not re.search("^#|:$", cells[0])
 
@@ -94,7 +109,7 @@ def _sentence_columns(path: File, body: list[list[str]], width: int, languages: 
         return [0, 1]
     columns = [[cells[i].strip() for cells in body if len(cells) > i] for i in range(width)]
     for cells in columns:
-        if len(cells) > 3 and cells[0].replace(" ", "").isidentifier() and all(map(_is_number, cells[1:])):
+        if len(cells) > 3 and cells[0].replace(" ", "").isidentifier() and all(map(is_number, cells[1:])):
             raise SemaugError(
                 f"{path}: the header ({', '.join(body[0])}) does not name "
                 f"'{languages.source}' and '{languages.target}'. {_SAY_WHICH}"
@@ -103,17 +118,13 @@ def _sentence_columns(path: File, body: list[list[str]], width: int, languages: 
     return sentences[:2] if len(sentences) > 1 else [0, 1]
 
 
-def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?\d[\d.,]*", cell))
-
-
 def _is_metadata(cells: list[str]) -> bool:
     boilerplate = len(cells) > 10 and len({cell[:25] for cell in cells}) == 1 < len(set(cells))
-    if boilerplate or not any(map(str.isalpha, "".join(cells))):
+    if boilerplate or 20 * len(set(cells)) <= len(cells) or not any(map(str.isalpha, "".join(cells))):
         return True
     codes = all(re.fullmatch("[!-~]+", cell) for cell in cells)
     labels = len(set(cells)) == 1 < len(cells) or 5 * len(set(cells)) <= len(cells)
-    return codes and (labels or all(re.search(r"\d|://", cell) for cell in cells))
+    return codes and (labels or all(re.search(r"[\d_]|://|\w\.\w", cell) for cell in cells))
 
 
 def _ragged(path: File, number: int, found: int, width: int) -> SemaugError:
