@@ -45,7 +45,14 @@ def _run(branch: Branch, system: System, setting: Setting | None, seed: int) -> 
     )
     parallel, written = _corpora(branch, system, setting)
     mono, start = branch.mono if written else None, branch.start(seed)
-    label = "-".join([system.base, *([setting.label] if setting else []), f"seed{seed}"])
+    kind = [
+        config.model.latent,
+        system.base,
+        system.tag and "tagged",
+        system.agreement and "rdrop",
+        setting and setting.label,
+    ]
+    label = "-".join(str(part) for part in (*kind, f"seed{seed}") if part)
     model = builder.add(
         Finetune,
         label,

@@ -147,8 +147,6 @@ class Objective(Section):
     anneal: Count | None = None  # updates until then; by default a quarter of them, 10,000 at most
     tag: Annotated[bool, Later] = False  # synthetic sources begin with a token of their own
     agreement: Annotated[Weight, Later] = 0.0  # R-Drop's weight
-    cutoff: Annotated[Share, Later] = 0.0
-    forward: Annotated[Weight, Later] = 0.0
 
 
 class Sampling(Section):

@@ -91,9 +91,9 @@ def write(table: pd.DataFrame, path: Path) -> None:
     """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
     if "samples" in table:
         table = table.astype({"samples": "Int64"})
-    table.round(4).apply(_inert).to_csv(path, sep="\t", index=False, lineterminator="\n")
-
-
-def _inert(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    formulas = [isinstance(cell, str) and cell.startswith(FORMULA) for cell in column]
-    return column.mask(formulas, "'" + column.astype(str)) if any(formulas) else column
+    table = table.round(4)
+    for name in table.select_dtypes(exclude=["number", "bool"]):
+        table[name] = [
+            f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA) else cell for cell in table[name]
+        ]
+    table.to_csv(path, sep="\t", index=False, lineterminator="\n")
