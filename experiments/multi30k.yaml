@@ -15,5 +15,12 @@ finetune: {updates: 4000, validate_every: 100}
 decode: {beam: 5, length_penalty: 1.0}
 metrics: [multi_bleu_lc, bleu]   # the first is the published one: lowercased and tokenised
 sweep: [0, 1, 1.5, 4.5, 7]
-systems: [baseline, syn, scn, scn-plus, tagged, rdrop]
+systems:
+  - baseline
+  - syn
+  - scn
+  - scn-plus
+  - tagged
+  - rdrop
+  - {name: baseline-long, base: baseline, train: {updates: 16000, validate_every: 200}}   # scn-plus's cost
 seeds: [1, 2, 3]

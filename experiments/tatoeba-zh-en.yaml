@@ -12,3 +12,4 @@ subwords: {merges: 2000}
 model: {preset: demo}
 train: {updates: 1200}
 finetune: {updates: 300}
+systems: [baseline, syn, scn, scn-plus, tagged, rdrop]

@@ -18,7 +18,7 @@ RECIPES: dict[str, dict[str, Any]] = {
     "baseline": {"base": "baseline"},
     "syn": {"base": "syn"},
     "scn": {"base": "scn"},
-    "scn-plus": {"base": "scn", "directions": "both", "subwords": {"vocabulary": "joint"}},
+    "scn-plus": {"base": "baseline", "directions": "both", "subwords": {"vocabulary": "joint"}},
     "bt": {"base": "bt"},
     "tagged": {"base": "bt", "tag": True},
     "rdrop": {"base": "baseline", "agreement": 1},
