@@ -8,7 +8,7 @@ demo: install
 	@echo "Open results/demo/report.html"
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 # Needs root, and Debian's slurm-wlm, munge and iproute2. The cluster lives in namespaces of its own.
 test-cluster: install

@@ -201,6 +201,17 @@ def test_tmx_keeps_the_text_of_inline_tags_and_drops_their_code():
     assert pairs("c.tmx", tmx([{"en": "alone"}, {"en": text, "de": "Los"}])) == [("Press Save now.", "Los")]
 
 
+def test_a_line_break_in_tmx_code_still_parts_words():
+    assert pairs("c.tmx", tmx([{"en": "one<ph>&lt;br/&gt;</ph>two", "de": r"eins<ph>\n</ph>zwei"}])) == [
+        ("one two", "eins zwei")
+    ]
+
+
+def test_a_score_is_not_taken_for_a_missing_target():
+    with pytest.raises(SemaugError, match="line 3: expected 3 columns and found 2"):
+        pairs("c.tsv", "en\tde\tscore\nYes.\tJa.\t0.9\nNo.\t0.2\n")
+
+
 def test_regions_of_one_language_are_told_apart():
     content = tmx([{"pt-PT": "comboio", "pt-BR": "trem"}])
     assert pairs("c.tmx", content, "pt_BR", "pt-PT") == [("trem", "comboio")]

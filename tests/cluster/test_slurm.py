@@ -125,7 +125,14 @@ def test_the_workflow_gives_the_results_of_a_local_run_and_a_new_hbar_submits_on
     assert len((cluster / "modules.txt").read_text().split()) >= len(first)
 
     succeeds(start(cluster, *SLURM, "--config", "hbar=1.5"), cluster)
-    expected = {"measure_samples": 1, "sample_shard": 2, "merge_shards": 1, "train_system": 2, "score_system": 2}
+    expected = {
+        "measure_samples": 1,
+        "sample_shard": 2,
+        "merge_shards": 1,
+        "train_system": 2,
+        "validate_system": 2,
+        "score_system": 2,
+    }
     assert Counter(rule for rule, *_ in submitted(cluster)[len(first) :]) == expected
 
     (cluster / "train.en").touch()

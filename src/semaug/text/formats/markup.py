@@ -16,6 +16,7 @@ Labelled = tuple[str, str, str, str]  # translator, document, number, text
 Key = tuple[str, str, int]  # document, number, and how often the two have come
 
 _NATIVE_CODE = ("bpt", "ept", "it", "ph", "ut")  # TMX's inline tags that hold formatting, where `hi` holds text
+_BREAK = re.compile(r"<(br|p|li)\b|\\[nt]|^\s+$", re.I)  # such code stands between words
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _SGML_TAG = re.compile(r"<(doc|refset|seg)\b([^<>]*)>|</(seg)\s*>", re.I)
 _SGML_ATTRIBUTE = re.compile(r"""\b(\w+)\s*=\s*("[^"]*"|'[^']*'|\S+)""")
@@ -58,7 +59,9 @@ def _line(text: str, where: str) -> str:
 
 def _text(segment: Element, path: File) -> str:
     for code in list(segment.iter(*(f"{{*}}{tag}" for tag in _NATIVE_CODE))) if len(segment) else ():
+        space = " " if _BREAK.search(code.text or "") else None
         code.clear(keep_tail=True)
+        code.text = space
     return _line("".join(segment.itertext()), f"{path}, line {segment.sourceline}")
 
 

@@ -43,7 +43,8 @@ def read_table(path: File, rows: Iterator[Row], languages: Languages, columns: S
     needed = max(source, targets[0]) + 1
     for number, cells in chain(head[start:], rows):
         if len(cells) != width or len(cells) <= max(places):
-            if has_text(cells[width:]) or (len(cells) < needed and has_text(cells)):
+            short = len(cells) < needed or (len(cells) < width and is_number(cells[targets[0]]))  # a score moved left
+            if has_text(cells[width:]) or (short and has_text(cells)):
                 raise _ragged(path, number, len(cells), max(width, needed))
             cells = cells + [""] * max(places) + [""]
         if cells != header:  # it comes again where files were joined
