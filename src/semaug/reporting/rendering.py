@@ -24,9 +24,18 @@ def render(template: str, **values: object) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"duration": duration, "number": _number, "latex": lambda text: text.translate(LATEX)}
+    environment.filters |= {
+        "duration": duration,
+        "number": _number,
+        "p": _p,
+        "latex": lambda text: text.translate(LATEX),
+    }
     environment.globals["metric_names"] = NAMES
     return environment.get_template(template).render(values)
+
+
+def _p(value: float) -> str:
+    return format(value, ".3f" if value >= 0.001 else ".4f")
 
 
 def _number(value: float | str | None, spec: str = ",") -> str:
