@@ -62,6 +62,7 @@ def report(job: Report, rows: Sequence[Row], base: Row | None, comparisons: Sequ
 
 def _sweep(measured: Sequence[Path]) -> dict[str, Any]:
     records = [(Sources.of(made), made["results"]) for made in map(record, measured)]
+    records.sort(key=lambda pair: (pair[0].hbar is None, pair[0].hbar or 0))
     chart = charts.sweep(tables.synthesis(measured), tables.entropies(measured)) if measured else None
     return {"measured": records, "sweep_chart": chart}
 
