@@ -116,7 +116,7 @@ def verdict(run, valid, test):
             {"scn": (25, 22), "no_kl": (30, 30)},
             "^scn wins .* ahead.*is more than noise.*the same 2 updates",
         ),
-        ({"scn": 12}, {"scn": (30, 9)}, "^scn wins .*may be noise: p = 0.0[0-4]., and the seeds disagree"),
+        ({"scn": 12}, {"scn": (30, 9)}, "^scn wins .*may be noise: p = 0.0[0-4][0-9]+, and the seeds disagree"),
         (
             {"baseline": 12, "longer": 11},
             {"longer": (9, 9)},
