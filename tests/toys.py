@@ -81,19 +81,23 @@ def write_config(folder, config, name="config.yaml"):
     (folder / name).write_text(yaml.safe_dump(config))
 
 
+def plan_of(config):
+    return Plan(parse_config(config))
+
+
+def build_artefact(plan, path, gpus=0):
+    """Build an artefact and what it lacks, in this process and the current folder, without Snakemake."""
+    if not path.exists():
+        for parent in plan.jobs[path].inputs:
+            build_artefact(plan, parent, gpus)
+        plan.jobs[path].save()
+        build(path, torch.get_num_threads(), gpus)
+
+
 def make(config, target, gpus=0):
-    """Build a target in this process and the current folder, without Snakemake."""
-    plan = Plan(parse_config(config))
-
-    def need(path):
-        if not path.exists():
-            for parent in plan.jobs[path].inputs:
-                need(parent)
-            plan.jobs[path].save()
-            build(path, torch.get_num_threads(), gpus)
-
+    plan = plan_of(config)
     for path in plan.targets[target]:
-        need(path)
+        build_artefact(plan, path, gpus)
     return plan
 
 
