@@ -1,10 +1,24 @@
 """The benchmarks' table, which is imported by path since the package is not installed."""
 
+import re
 from pathlib import Path
 from runpy import run_path
 
-table = run_path(str(Path(__file__).parents[1] / "benchmarks" / "table.py"))
+ROOT = Path(__file__).parents[1]
+table = run_path(str(ROOT / "benchmarks" / "table.py"))
 Result, Target, markdown = table["Result"], table["Target"], table["markdown"]
+
+
+def test_no_peer_is_pinned_in_constraints_too() -> None:
+    """pip refuses to install a package that the two files pin differently."""
+
+    def pinned(*paths: Path) -> set[str]:
+        names = [name for path in paths for name in re.findall(r"^([\w.-]+)==", path.read_text(), re.MULTILINE)]
+        return {name.lower().replace("_", "-") for name in names}
+
+    peers = pinned(*ROOT.glob("benchmarks/peers*.txt"))
+    assert "eole" in peers
+    assert not peers & pinned(ROOT / "constraints.txt")
 
 
 def test_a_target_bounds_the_ratio_where_there_is_a_peer() -> None:
