@@ -1,10 +1,13 @@
 import multiprocessing
 import os
+import shutil
 import signal
 from dataclasses import replace
 
 import pytest
 import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from toys import network, sentences
 
@@ -90,6 +93,41 @@ def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, m
     assert lasting(resumed.run()) == lasting(expected)
     assert len(redone) == {"sigterm": 23, "crash after a timed checkpoint": 24}.get(interruption, 25)
     torch.testing.assert_close(resumed.network.state_dict(), straight.network.state_dict(), atol=0, rtol=0)
+
+
+DAMAGE = {
+    "emptied": lambda data: b"",
+    "truncated": lambda data: data[:-100],
+    "zeroed in part": lambda data: data[:-4000] + bytes(4000),
+    "zeroed": lambda data: bytes(len(data)),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("name", ["checkpoint", "weights-1"])
+def test_a_damaged_checkpoint_or_snapshot_is_named_and_the_advice_works(tmp_path, name, damage):
+    schedule = {"updates": 2, "validate_every": 1}
+    with pytest.raises(OutOfTime):
+        replace(trainer(tmp_path, **schedule), deadline=0).run()
+    file = tmp_path / f"checkpoints/{name}.safetensors"
+    file.write_bytes(DAMAGE[damage](file.read_bytes()))
+    with pytest.raises(SemaugError, match=f"{file} is damaged .* delete {file.parent} "):
+        trainer(tmp_path, **schedule).run()
+    shutil.rmtree(file.parent)
+    assert trainer(tmp_path, **schedule).run()[0]["updates"] == 2
+
+
+def test_a_checkpoint_and_snapshots_without_digests_resume(tmp_path):
+    schedule = {"updates": 2, "validate_every": 1}
+    with pytest.raises(OutOfTime):
+        replace(trainer(tmp_path, **schedule), deadline=0).run()
+    for file in (tmp_path / "checkpoints").iterdir():
+        with safe_open(file, "pt") as opened:
+            metadata = {key: value for key, value in opened.metadata().items() if key != "digest"}
+        save_file({name: tensor.clone() for name, tensor in load_file(file).items()}, file, metadata)
+    resumed = trainer(tmp_path, **schedule).run()
+    assert resumed[1]["seconds"] > 0
+    assert lasting(resumed) == lasting(trainer(tmp_path / "unbroken", **schedule).run())
 
 
 def test_a_deadline_stops_training_only_after_it_has_made_progress(tmp_path):

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
-from torch import Tensor
+from safetensors.torch import save_file
+from torch import Tensor, uint8
+from xxhash import xxh3_64
 
 from semaug.data.batches import Position
 from semaug.errors import SemaugError
@@ -52,12 +53,13 @@ class Checkpoints:
         """Fill `tensors` from the checkpoint, if there is one."""
         if not self._latest.exists():
             return Progress()
-        with safe_open(self._latest, "pt") as file:
-            if file.metadata()["format"] != FORMAT:
-                raise SemaugError(f"{self._latest} was written by a newer semaug. Upgrade, or delete its folder.")
+        saved, metadata = _read(self._latest)
+        try:
             for name, tensor in tensors.items():
-                tensor.copy_(file.get_tensor(name))
-            return Progress.model_validate_json(file.metadata()["progress"])
+                tensor.copy_(saved[name])
+            return Progress.model_validate_json(metadata["progress"])
+        except (KeyError, ValueError, RuntimeError):
+            raise _damaged(self._latest, "it does not hold the state of this training") from None
 
     def save(self, tensors: dict[str, Tensor], progress: Progress, snapshots: Collection[int]) -> None:
         """Replace the checkpoint, and only then delete all that it does not need."""
@@ -71,7 +73,7 @@ class Checkpoints:
     def average(self, updates: list[int]) -> dict[str, Tensor]:
         total: dict[str, Tensor] = {}
         for update in updates:
-            for name, tensor in load_file(self._snapshot(update)).items():
+            for name, tensor in _read(self._snapshot(update))[0].items():
                 total[name] = total[name] + tensor if name in total else tensor
         return {name: tensor / len(updates) for name, tensor in total.items()}
 
@@ -79,9 +81,38 @@ class Checkpoints:
         return self._folder / f"weights-{update}.safetensors"
 
 
+def _read(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """The tensors and the metadata. A file without a digest can be checked only for its length."""
+    try:
+        with safe_open(path, "pt") as file:
+            tensors, metadata = {name: file.get_tensor(name) for name in file.keys()}, file.metadata() or {}  # noqa: SIM118
+    except (SafetensorError, FileNotFoundError) as error:
+        raise _damaged(path, str(error)) from None
+    if metadata.get("format", FORMAT) != FORMAT:
+        raise SemaugError(f"{path} was written by a newer semaug. Upgrade, or delete its folder.")
+    if (digest := metadata.pop("digest", None)) and digest != _digest(tensors, metadata):
+        raise _damaged(path, "its content has changed since it was written")
+    return tensors, metadata
+
+
+def _damaged(path: Path, cause: str) -> SemaugError:
+    return SemaugError(
+        f"{path} is damaged ({cause}). Put back a whole copy, or delete {path.parent} to start this training again."
+    )
+
+
+def _digest(tensors: dict[str, Tensor], metadata: dict[str, str]) -> str:
+    digest = xxh3_64(str(sorted(metadata.items())).encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(name.encode())
+        digest.update(tensor.reshape(-1).view(uint8).numpy().data)
+    return digest.hexdigest()
+
+
 def _write(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str]) -> None:
+    tensors = {name: tensor.cpu() for name, tensor in tensors.items()}
     try:
         with replacing(path) as partial:
-            save_file(tensors, partial, metadata)
+            save_file(tensors, partial, metadata | {"digest": _digest(tensors, metadata)})
     except SafetensorError as error:  # which is how it reports a full disk
         raise SemaugError(f"could not write {path}: {error}") from None
