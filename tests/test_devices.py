@@ -17,9 +17,17 @@ from semaug.training.objectives import Loss
 from semaug.training.step import Recipe, Step, Update
 
 gpu = pytest.mark.gpu
+EAGER = {"compile": False, "cuda_graphs": False}
 FAST = {"compile": True, "cuda_graphs": True}
-DEVICES = [("cpu", {}), pytest.param("cuda", {}, marks=gpu), pytest.param("cuda", FAST, marks=gpu)]
+DEVICES = [("cpu", {}), pytest.param("cuda", EAGER, marks=gpu), pytest.param("cuda", FAST, marks=gpu)]
 NAMES = ["cpu", "cuda", "cuda-fast"]
+
+
+@pytest.fixture(autouse=True)
+def without_falling_back(monkeypatch):
+    """A step that went back to the plain path would agree with it."""
+    torch.compiler.reset()  # whose limit on recompiling counts across tests
+    monkeypatch.setattr(Step, "_start_over", lambda _, reason: pytest.fail(reason))
 
 
 @pytest.mark.parametrize(("device", "engine"), DEVICES, ids=NAMES)
@@ -46,7 +54,7 @@ def test_compiled_and_replayed_updates_follow_eager_ones(loss, engine):
     batches = [packed(60, 2 + scn, seed)[:5] for seed in range(10)]
 
     def losses(**options):
-        recipe = Recipe(loss, 1.0, torch.float32, Engine(micro_tokens=96, **options))
+        recipe = Recipe(loss, 1.0, torch.float32, Engine(micro_tokens=96, **EAGER | options))
         step = Step(network(scn).cuda(), recipe)
         for update, batch in enumerate(batches):
             step(Update(batch, 0.002 * (update + 1), loss.gamma(update), (update,)))
@@ -60,7 +68,7 @@ def test_compiled_and_replayed_updates_follow_eager_ones(loss, engine):
 def test_replayed_latent_updates_of_several_shapes_follow_eager_ones(kind, latent):
     def losses(**engine):
         model = latent_network(kind, latent, scn=True).cuda().train()
-        step = Step(model, Recipe(loss_for(model), 1.0, torch.float32, Engine(**engine)))
+        step = Step(model, Recipe(loss_for(model), 1.0, torch.float32, Engine(**EAGER | engine)))
         for update in range(12):
             sides = SIDES if update % 2 else [side.take(np.array([0, 4])) for side in SIDES]
             step(Update(batch_for(model, sides), 0.002, 0.5, (update,), update / 12))

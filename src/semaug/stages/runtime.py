@@ -9,13 +9,14 @@ from semaug.decoding.translator import Translator
 from semaug.experiment.gpus import local_gpus
 from semaug.experiment.jobs import Computation
 from semaug.experiment.settings import Engine
+from semaug.models.compiling import accelerated, can_compile
 from semaug.models.devices import choose_device, describe, keep_freed_memory
 from semaug.pretrained.opening import open_translator
 from semaug.stages.artefact import Workspace
 
 log = logging.getLogger(__name__)
 
-WORTH_COMPILING_SECONDS = 120
+WORTH_COMPILING_SECONDS = 120  # of a job's estimate; docs/performance.md derives it
 
 
 def set_up(job: Computation, space: Workspace) -> torch.device:
@@ -23,7 +24,10 @@ def set_up(job: Computation, space: Workspace) -> torch.device:
     torch.set_num_threads(space.threads)
     device = choose_device(job.device)
     if job.device == "auto" and device.type == "cpu" and local_gpus():
-        log.warning(f"this machine has a GPU, but torch {torch.__version__} cannot use it, so this job is on the CPU")
+        log.warning(
+            f"this machine has a GPU, but torch {torch.__version__} cannot use it, so this job is on the CPU. "
+            "docs/cluster.md lists the builds of torch."
+        )
     space.cost.hardware, space.cost.gpus = describe(device), int(device.type == "cuda")
     return device
 
@@ -35,10 +39,15 @@ def engine_for(job: Computation) -> Engine:
 
 
 def open_model(job: Computation, artefact: Path) -> Translator:
-    return open_translator(artefact / "model", job.device, job.precision, engine_for(job).compile)
+    return _open(job, artefact / "model")
 
 
 def open_reverse(job: Computation, artefact: Path) -> Translator:
     """A model of both directions leaves a second folder, which reads the target language."""
-    folder = artefact / ("reverse" if (artefact / "reverse").is_dir() else "model")
-    return open_translator(folder, job.device, job.precision, engine_for(job).compile)
+    return _open(job, artefact / ("reverse" if (artefact / "reverse").is_dir() else "model"))
+
+
+def _open(job: Computation, folder: Path) -> Translator:
+    device = choose_device(job.device)
+    compiled = engine_for(job).compile and accelerated(device) and can_compile(device)
+    return open_translator(folder, job.device, job.precision, compiled)

@@ -7,6 +7,10 @@ import torch
 EAGER_CALLS = 3  # in which kernels are compiled and tuned, and the optimiser makes its state
 
 
+class CaptureError(RuntimeError):
+    """A function could not be recorded. None of its work was done, and no earlier graph may be replayed."""
+
+
 class Graphs:
     """Functions that run one at a time and keep nothing between runs, so that their graphs can share memory."""
 
@@ -34,11 +38,26 @@ class Graphed:
         self._calls += 1
         if self._calls <= EAGER_CALLS:
             self._stream.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(self._stream):
-                self._function()
-            torch.cuda.current_stream().wait_stream(self._stream)
+            try:
+                with torch.cuda.stream(self._stream):
+                    self._function()
+            finally:
+                torch.cuda.current_stream().wait_stream(self._stream)
             return
         if self._calls == EAGER_CALLS + 1:
+            self._capture()
+        self._graph.replay()
+
+    def _capture(self) -> None:
+        """A capture that fails may leave torch on its stream, and the generator in its mode for capturing."""
+        before = torch.cuda.current_stream()
+        try:
             with torch.cuda.graph(self._graph, pool=self._pool, stream=self._stream):
                 self._function()
-        self._graph.replay()
+        except torch.OutOfMemoryError:
+            raise
+        except RuntimeError as error:
+            torch.cuda.set_stream(before)
+            generator = torch.cuda.default_generators[torch.cuda.current_device()]
+            generator.graphsafe_set_state(generator.clone_state())
+            raise CaptureError(str(error)) from error

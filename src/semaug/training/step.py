@@ -15,8 +15,9 @@ from torch import Tensor
 from semaug.data.ragged import Ints
 from semaug.errors import SemaugError
 from semaug.experiment.settings import Engine
+from semaug.models.compiling import accelerated, without_compiling, without_graphs
 from semaug.models.encoder_decoder import EncoderDecoder
-from semaug.training.graphs import Graphs
+from semaug.training.graphs import CaptureError, Graphs
 from semaug.training.objectives import Loss
 
 log = logging.getLogger(__name__)
@@ -53,12 +54,15 @@ class Step:
     """Accumulates the gradients of this rank's micro-batches, then applies Adam unless they are not finite.
 
     Inputs are copied into buffers that never move, so that both halves can be replayed as CUDA graphs.
+    Where memory runs out, or compiling or capturing fails, the update starts again in a way that needs less.
     """
 
     def __init__(self, network: EncoderDecoder, recipe: Recipe, rank: int = 0) -> None:
         self.network, self.recipe, self.rank = network, recipe, rank
         self.device = device = network.device
-        self._graphed = recipe.engine.cuda_graphs and device.type == "cuda"
+        self._graphed = recipe.engine.cuda_graphs and accelerated(device)
+        # A recurrent network's loops would be unrolled anew for each length.
+        self._compiled = recipe.engine.compile and accelerated(device) and not network.recurrent
         scalars = [torch.zeros((), device=device) for _ in range(5)]
         self._rate, self._gamma, self._beta, self._tokens, self._skipped = scalars
         self._totals = torch.zeros(len(recipe.loss.statistics) + 1, dtype=torch.float64, device=device)  # tokens last
@@ -75,23 +79,22 @@ class Step:
             self._adam.state[parameter] = {"step": torch.zeros((), device=device), **moments}
 
         self._forward: Callable[..., tuple[Tensor, Tensor]] = recipe.loss.__call__
-        if recipe.engine.compile and not network.recurrent:  # whose loops would be unrolled anew for each length
+        if self._compiled:
             self._forward = torch.compile(self._forward, fullgraph=True, dynamic=False)
         self._run_adam = Graphs().of(self._apply) if self._graphed else self._apply
         self._divide(recipe.engine.micro_tokens)
 
     def __call__(self, update: Update) -> None:
-        while not self._fits(update):
-            rows = self._micro_rows(update.batch.shape)
-            if rows == 1:
-                raise SemaugError("one row of a batch does not fit in memory. Lower clean.max_length or the model.")
+        while not self._attempt(update):
             self._buffer.zero_()
-            self._divide(rows // 2 * update.batch.shape[-1])
-            log.warning(f"out of memory: going on with {self._micro_tokens:,} tokens at a time")
         if self.recipe.ranks > 1:
             dist.all_reduce(self._buffer)
         self._rate.fill_(update.rate)
-        self._run_adam()
+        try:
+            self._run_adam()
+        except CaptureError as error:
+            self._stop_replaying(error)
+            self._apply()
 
     def accumulate(self, update: Update) -> None:
         """Add this rank's part of the gradient of the loss for each target token."""
@@ -112,12 +115,42 @@ class Step:
             micro.batch[:count], micro.noise[:count] = rows[start : start + size], noise[start : start + size]
             micro.run()
 
-    def _fits(self, update: Update) -> bool:
+    def _attempt(self, update: Update) -> bool:
+        """Whether the gradients were accumulated. If not, what stood in the way has been given up."""
         try:
             self.accumulate(update)
         except torch.OutOfMemoryError:
-            return False  # and only outside the handler are the failed pass's tensors freed
-        return True
+            self._halve(update.batch.shape)
+        except CaptureError as error:
+            self._stop_replaying(error)
+        except Exception as error:  # the compiler has many kinds. One that is not its own comes again without it
+            if not self._compiled:
+                raise
+            self._stop_compiling(error)
+        else:
+            return True
+        return False
+
+    def _halve(self, shape: tuple[int, ...]) -> None:
+        if (rows := self._micro_rows(shape)) == 1:
+            raise SemaugError(
+                "one row of a batch does not fit in memory. Lower clean.max_length or the model."
+            ) from None
+        self._divide(rows // 2 * shape[-1])
+        log.warning(f"out of memory: going on with {self._micro_tokens:,} tokens at a time")
+
+    def _stop_compiling(self, error: Exception) -> None:
+        self._compiled, self._forward = False, self.recipe.loss.__call__
+        self._start_over(without_compiling(error))
+
+    def _stop_replaying(self, error: Exception) -> None:
+        self._graphed, self._run_adam = False, self._apply
+        self._start_over(without_graphs(error))
+
+    def _start_over(self, reason: str) -> None:
+        self._divide(self._micro_tokens)
+        if self.rank == 0:  # the others share its node, and so its fault
+            log.warning(reason)
 
     def _divide(self, micro_tokens: int) -> None:
         self._micro_tokens = micro_tokens

@@ -18,8 +18,9 @@ import torch
 import torch.distributed as dist
 
 from semaug.errors import SemaugError
+from semaug.experiment.settings import Device
 from semaug.models.architecture import Architecture
-from semaug.models.devices import keep_freed_memory
+from semaug.models.devices import choose_device, keep_freed_memory
 from semaug.models.kinds import build
 from semaug.training.step import Recipe, Step, Update
 
@@ -67,7 +68,7 @@ def team(step: Step) -> Iterator[Callable[[Update], None]]:
 
 
 def _follow(
-    pipe: Connection, rank: int, meeting: Path, architecture: Architecture, recipe: Recipe, kind: str, threads: int
+    pipe: Connection, rank: int, meeting: Path, architecture: Architecture, recipe: Recipe, kind: Device, threads: int
 ) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):  # the leader needs this rank to finish the update before it saves
         signal.signal(number, signal.SIG_IGN)
@@ -75,7 +76,7 @@ def _follow(
     torch.set_num_threads(threads)
     if kind == "cuda":
         torch.cuda.set_device(rank)
-    step = Step(build(architecture).to(kind), recipe, rank)
+    step = Step(build(architecture).to(choose_device(kind)), recipe, rank)
     pipe.send("ready")
     _join(step, meeting)
     with suppress(EOFError):
