@@ -7,6 +7,7 @@ default-resources:
   # slurm_partition: cpu         # for jobs without a GPU
   # gpu_partition: gpu           # for jobs with one, if it is another
   # gpu_type: h100
+  # gres: gpu                    # if your cluster takes --gres and not --gpus
   # qos: normal
   mem_mb: 2000                   # these two are only for rules that you add
   runtime: 60
@@ -48,7 +49,6 @@ slurm-requeue: true
 keep-going: true     # one failed system does not stop the others
 latency-wait: 90     # seconds; outputs may appear late on a network file system
 
-# sacct hangs on clusters without accounting, and after scancel.
 slurm-status-command: squeue
 slurm-init-seconds-before-status-checks: 10
 seconds-between-status-checks: 10

@@ -12,6 +12,8 @@ import pytest
 from toys import semaug, toy_config, write_config
 
 from semaug.experiment import gpus
+from semaug.experiment.config import parse_config
+from semaug.experiment.needs import Estimates, importing
 from semaug.experiment.resources import Cluster, local_threads, resources
 from semaug.experiment.settings import Needs
 from semaug.stages.slurm import seconds
@@ -53,6 +55,29 @@ def test_an_edited_profile_sets_the_limit_and_the_names(tmp_path):
     assert (prepare["slurm_partition"], "gpu_model" in prepare, int(prepare["runtime"]) < 20) == ("cpu", False, True)
     assert "exists already" in semaug(tmp_path, "init", "--slurm", check=False).err
     assert "600" in profile.read_text()
+
+
+def test_the_profiles_names_reach_every_rule_as_typed(tmp_path):
+    write_config(tmp_path, toy_config(tmp_path, device="auto"))
+    semaug(tmp_path, "init", "--slurm")
+    profile = tmp_path / "slurm/config.yaml"
+    typed = "  slurm_account: 0123\n  slurm_partition: all\n  gpu_partition: '1e3'\n  gpu_type: 3090\n  qos:\n"
+    edited = profile.read_text().replace("default-resources:\n", f"default-resources:\n{typed}")
+    own = "train_start: {gpu: 1, slurm_partition: 2-1, qos: \"'long' if attempt == 1 else 'short'\"}"
+    profile.write_text(edited.replace("train_start: {gpu: 1}", own))
+    jobs = asked(tmp_path)
+    assert {wants["slurm_account"] for wants in jobs.values()} == {"0123"}
+    rules = ("prepare_corpus", "train_reverse", "train_start")
+    assert [jobs[rule]["slurm_partition"] for rule in rules] == ["all", "1e3", "2-1"]
+    assert [jobs[rule].get("qos") for rule in rules] == [None, None, "long"]
+    assert jobs["train_reverse"]["gpu_model"] == "3090"
+
+
+def test_sampling_and_importing_ask_for_the_memory_of_loading_a_model_not_of_training_it(tmp_path):
+    config, parameters = parse_config(toy_config(tmp_path)), 3_300_000_000
+    estimates, float32_mb = Estimates(config, [], parameters), 4 * parameters / 1e6
+    for needs in (estimates.decoding([], 3), importing(parameters)):
+        assert 2 * float32_mb < needs.memory_mb < 3 * float32_mb < estimates.training(config.train).memory_mb
 
 
 def test_each_retry_asks_for_more_but_never_past_the_limit():

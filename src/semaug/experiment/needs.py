@@ -15,7 +15,14 @@ TEXT_BYTES_A_SECOND = 4e6
 SECONDS_A_MERGE = 0.01
 START_UP_SECONDS = 5
 BYTES_A_TOKEN = 4
+# Of the host's memory, for each parameter.
+TRAINING_BYTES = 32  # saving a checkpoint and averaging each hold several copies of the weights
+LOADING_BYTES = 8  # the file's tensors and the network's, both in float32
 MB = 1e6
+
+
+def importing(parameters: int) -> Needs:
+    return Needs(memory_mb=2000 + LOADING_BYTES * parameters / MB, disk_mb=4 * parameters / MB)
 
 
 class Estimates:
@@ -43,21 +50,20 @@ class Estimates:
 
     def training(self, schedule: Schedule, sources: int = 1) -> Needs:
         flops = 6 * self._parameters * schedule.batch_tokens * schedule.updates * sources
-        return self._network(flops, 4 * self._parameters, GPU_SECONDS_AN_UPDATE * schedule.updates)
+        return self._network(flops, 4 * self._parameters, GPU_SECONDS_AN_UPDATE * schedule.updates, TRAINING_BYTES)
 
     def decoding(self, datasets: Sequence[Dataset], hypotheses: float) -> Needs:
         tokens = sum(dataset.bytes for dataset in datasets) / 2 / BYTES_A_TOKEN * hypotheses
-        return self._network(2 * self._parameters * tokens * DECODING_SLOWDOWN, 7 * tokens, 0)
+        return self._network(2 * self._parameters * tokens * DECODING_SLOWDOWN, 7 * tokens, 0, LOADING_BYTES)
 
     def copying(self, samples: int) -> Needs:
         size = self._bytes * samples
         return Needs(cpu_seconds=START_UP_SECONDS + size / 50e6, memory_mb=2000, disk_mb=size / MB)
 
-    def _network(self, flops: float, disk_bytes: float, gpu_floor: float) -> Needs:
+    def _network(self, flops: float, disk_bytes: float, gpu_floor: float, bytes_a_parameter: int) -> Needs:
         return Needs(
             cpu_seconds=START_UP_SECONDS + flops / CPU_FLOPS,
             gpu_seconds=START_UP_SECONDS + max(gpu_floor, flops / GPU_FLOPS),
-            # Saving a checkpoint and averaging each hold several copies of the weights.
-            memory_mb=6000 + 32 * self._parameters / MB,
+            memory_mb=6000 + bytes_a_parameter * self._parameters / MB,
             disk_mb=disk_bytes / MB,
         )

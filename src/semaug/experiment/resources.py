@@ -6,6 +6,7 @@ from typing import Any
 
 from semaug.experiment.gpus import local_gpus
 from semaug.experiment.jobs import Computation, Job
+from semaug.experiment.profile import read_as_typed
 from semaug.experiment.settings import Count, Section, validated
 
 ALL_CORES = 1024  # Snakemake lowers it to --cores
@@ -22,6 +23,12 @@ class Cluster(Section):
 
 
 def cluster_of(workflow: Any) -> Cluster:
+    """Also mends how Snakemake reads the profile and talks to Slurm, so it must precede the rules."""
+    from semaug.experiment import executors  # which only a running Snakemake has use for
+
+    executors.install()
+    if not workflow.remote_exec:  # a job is handed the result
+        read_as_typed(workflow.resource_settings)
     defaults = workflow.resource_settings.default_resources
     given = dict(entry.split("=", 1) for entry in (defaults.args if defaults else []))
     ours = {key: value.strip("'\"") for key, value in given.items() if key in Cluster.model_fields}
