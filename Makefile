@@ -4,8 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test test-cluster test-gpu lint install
 
 demo: install
-	$(BIN)/snakemake --cores all --quiet rules
-	@echo "Open results/demo/report.html"
+	$(BIN)/snakemake --cores all --quiet rules host
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup

@@ -12,8 +12,8 @@ experiment = Experiment(workflow, config)
 BUILD = "semaug build {output:q} --threads {threads} --gpus {resources.gpu} --log {log:q}"
 
 
-# Targets have an action and no output. So one job runs even when all is stored, and the handlers below
-# bring results/<name>/ in line with the config.
+# Targets have an action and no output. So one job runs even when all is stored, and the end of the run
+# brings results/<name>/ in line with the config.
 for target in ["all", *TARGETS]:
 
     rule:
@@ -37,15 +37,3 @@ include: "rules/evaluate.smk"
 include: "rules/variation.smk"
 include: "rules/report.smk"
 include: "rules/share.smk"
-
-
-onstart:
-    experiment.start()
-
-
-onsuccess:
-    experiment.finish()
-
-
-onerror:
-    experiment.finish()

@@ -40,7 +40,8 @@ def finished(tmp_path_factory):
         folder, 2000, model=model, train=train, finetune=finetune, synthesis={"block": 512}, shards={"synthesize": 2}
     )
     write_config(folder, config)
-    semaug(folder, "run", "--cores", "2", "--max-threads", "1")
+    done = semaug(folder, "run", "--cores", "2", "--max-threads", "1")
+    (folder / "output.txt").write_text(done.out + done.err)
     return folder
 
 

@@ -1,6 +1,5 @@
 import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -10,10 +9,10 @@ from semaug import SemaugError
 from semaug.experiment import datasets
 from semaug.experiment.config import Config, parse_config
 from semaug.experiment.jobs import Computation, load_job
+from semaug.experiment.loading import read_config
 from semaug.experiment.plan import Plan
 from semaug.experiment.presets import PRESETS
 from semaug.experiment.settings import Section
-from semaug.experiment.view import show
 from semaug.stages.runtime import engine_for
 
 MINIMAL = {"source": "en", "target": "de", "data": {"train": "a", "valid": "b", "test": "c"}}
@@ -24,6 +23,13 @@ MINIMAL = {"source": "en", "target": "de", "data": {"train": "a", "valid": "b", 
     [
         ({"hbr": 1}, "unknown key 'hbr'. The nearest known key is 'hbar'"),
         ({"train": {"update": 5}}, "train: unknown key 'update'. The nearest known key is 'updates'"),
+        ({"train": {"lerning_rate": 1}}, "unknown key 'lerning_rate'. The nearest known key is 'lr'"),
+        ({"data": {"crawled": "x"}}, "unknown key 'crawled'. The keys here are: mono, train, "),
+        ({"train": {"batch_tokens": "1e12"}}, "train.batch_tokens: input should be less"),
+        ({"model": {"width": 100_000}}, "model.width: input should be less"),
+        ({"model": {"width": 8192, "encoder_layers": 100}}, "model: its .* parameters are over the limit"),
+        ({"shards": {"prepare": 100_000}}, "shards.prepare: input should be less"),
+        ({"seeds": list(range(400))}, "more than 1,000 combinations"),
         ({"source": False}, "'source' was read as false.* quotes"),
         ({"hbar": -1}, "hbar: input should be greater than or equal to 0, not -1"),
         ({"hbar": "nan"}, "hbar: "),
@@ -250,16 +256,34 @@ def test_lists_of_settings_give_suffixed_names(config):
     assert {"synthetic", "synthetic-hbar0"} < set(view)
 
 
-def test_the_view_drops_what_is_stale_and_keeps_what_users_added(here):
-    for name in ("old", "new"):
-        Path(name).mkdir()
-        Path(name, f"{name}.txt").write_text(name)
-    view = Path("view")
-    show(view, {"models/a": Path("old"), "models/b": Path("old"), "same.txt": Path("old/old.txt")}, [])
-    (view / "models/a/mine.txt").write_text("mine")
-    (view / "same.txt").write_text("edited")
-    show(view, {"models/a": Path("new"), "models/b": Path("unfinished"), "same.txt": Path("old/old.txt")}, [])
-    shutil.rmtree("new")
-    shown = {str(path.relative_to(view)): path.read_text() for path in view.rglob("*.txt")}
-    assert shown == {"models/a/mine.txt": "mine", "models/a/new.txt": "new", "same.txt": "old"}
-    assert not (view / "models/b").exists()
+def test_more_shards_than_lines_are_refused(config):
+    with pytest.raises(SemaugError, match="401 shards are more than the corpus's 400 lines"):
+        Plan(parse_config(config | {"shards": {"synthesize": 401}}))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40)), "100,000 values"),
+        ("a0: &a0 {x: 1}\n" + "".join(f"a{i + 1}: &a{i + 1} {{<<: [*a{i}, *a{i}]}}\n" for i in range(40)), "values"),
+        ("data: &self {train: *self}", "100,000 values"),
+        ("data: " + "[" * 900 + "]" * 900, "nested too deeply"),
+        ("name: 2026-13-45", "not valid YAML"),
+        ("# padding\n" * 30_000, "is no config"),
+    ],
+    ids=["aliases", "merges", "circle", "depth", "date", "size"],
+)
+def test_a_config_file_without_end_is_refused(here, text, message):
+    Path("my.yaml").write_text(text)
+    with pytest.raises(SemaugError, match=message):
+        read_config(Path("my.yaml"))
+
+
+@pytest.mark.parametrize("damage", [b"", b'{"dig', b"\xff\0"])
+def test_a_damaged_memo_is_made_again(config, damage):
+    first = Plan(parse_config(config))
+    memos = list(Path("results/store/corpora").iterdir())
+    for memo in memos:
+        memo.write_bytes(damage)
+    assert not new_stages(first, config)
+    assert [b"digest" in memo.read_bytes() for memo in memos] == [True] * 3

@@ -15,8 +15,9 @@ from semaug import SemaugError
 from semaug.experiment.config import parse_config
 from semaug.experiment.inventory import Inventory
 from semaug.experiment.plan import Plan
+from semaug.experiment.records import whole_record
 from semaug.experiment.status import status
-from semaug.experiment.store import beside, record, whole_record
+from semaug.experiment.store import beside, record
 from semaug.files import write_json
 from semaug.stages.sharing import fetch, publish
 
@@ -45,6 +46,15 @@ def test_a_partly_purged_artefact_is_rebuilt(again):
     assert jobs_of(again) == {"score_system": 1, "write_report": 1}
     semaug(again, "run", "--cores", "1")
     assert whole_record(evaluated)
+
+
+def test_damage_that_keeps_the_size_is_noticed_and_does_not_reach_the_view(again):
+    [weights] = (again / "results/store/systems").glob("baseline*/model/weights.safetensors")
+    good = weights.read_bytes()
+    weights.write_bytes(good[:-4000] + bytes(4000))
+    assert jobs_of(again)["train_system"] == 1
+    assert "From earlier runs: models/baseline" in semaug(again, "run", "prepare", "--cores", "1").err
+    assert (again / "results/toy/models/baseline/weights.safetensors").read_bytes() == good
 
 
 def test_a_parent_that_is_rebuilt_unchanged_costs_no_training(again):

@@ -31,7 +31,7 @@ def table(path):
 
 def shown(folder):
     view = folder / "results/toy"
-    return {str(path.relative_to(view)): path.read_bytes() for path in view.rglob("*") if path.is_file()}
+    return {str(path.relative_to(view)): path.read_bytes() for path in view.rglob("[!.]*") if path.is_file()}
 
 
 def test_every_system_learns_the_toy_task(finished):
@@ -42,6 +42,37 @@ def test_every_system_learns_the_toy_task(finished):
     ]
     assert min(float(row["score"]) for row in scores) > 85
     assert float(table(finished / "results/toy/synthesis.tsv")[0]["bleu"]) > 85
+
+
+def test_a_run_and_a_dry_run_show_no_traceback_and_end_with_the_verdict_and_the_report(finished, again, tmp_path):
+    run, dry_run = (finished / "output.txt").read_text(), semaug(again, "run", "--dry-run")
+    assert "update 50 of 500" in run
+    for output in (run, dry_run.out + dry_run.err):
+        assert "Traceback" not in output
+        assert "on validation data" in output[-1500:]
+        assert output.endswith("Report: results/toy/report.html\n")
+    write_config(tmp_path, toy_config(tmp_path, shared_cache="."))
+    first = semaug(tmp_path, "run", "--dry-run")
+    assert "Traceback" not in first.out + first.err
+    assert first.err.endswith("The report will be results/toy/report.html\n")
+
+
+def test_deleting_the_store_deletes_no_result(again):
+    before = shown(again)
+    shutil.rmtree(again / "results/store")
+    semaug(again, "run", "download", "--cores", "1")
+    assert shown(again).items() > before.items()
+
+
+def test_a_users_rule_keeps_snakemakes_triggers_and_ours_need_none(again):
+    rule = 'rule mine:\n output: "mine.txt"\n params: h=config["hbar"]\n shell: "echo {params.h} > {output}"\n'
+    (again / "Snakefile").write_text(f'include: "{ROOT}/Snakefile"\n{rule}')
+    for hbar in (1, 2):
+        semaug(again, "-m", "snakemake", "mine", "-c1", "--config", f"hbar={hbar}", program=[sys.executable])
+        assert (again / "mine.txt").read_text() == f"{hbar}\n"
+    for record in (again / ".snakemake/metadata").iterdir():
+        record.write_text(record.read_text().replace("semaug build", "another command"))
+    assert jobs_of(again, "--config", "shards={synthesize: 3}") == {}
 
 
 def test_systems_get_equal_updates(finished):
@@ -70,8 +101,9 @@ def test_a_new_hbar_reruns_only_synthesis_and_going_back_reruns_nothing(again):
     assert jobs_of(again, "--config", "hbar=1.5") == AFTER_HBAR
 
     semaug(again, "run", "sweep", "--cores", "2", "--config", "hbar=1.5")
-    assert not {"report.html", "models/scn/model.json", "synthetic/train.en.gz"} & set(shown(again))
-    assert "models/baseline/model.json" in shown(again)
+    assert all(shown(again)[name] == before[name] for name in ("report.html", "models/scn/weights.safetensors"))
+    outdated = shown(again)["OUTDATED.txt"].decode()
+    assert ("report.html\thbar: [2.5]" in outdated, "baseline" in outdated) == (True, False)
 
     semaug(again, "run", "--cores", "2", "--max-threads", "1", "--config", "hbar=1.5")
     assert {row["hbar"] for row in table(again / "results/toy/scores.tsv")} == {"", "1.5"}

@@ -54,13 +54,13 @@ class Branch:
 
     @cached_property
     def mono(self) -> Path | None:
-        if not self._texts:
+        if not self.texts:
             return None
         return self.builder.add(
             Monolingual,
             self.config.target,
             self.estimates(None, mono=True).text(1),
-            texts=self._texts,
+            texts=self.texts,
             held_out=[*self.corpora.valid, *self.corpora.held_out] if self.prepared else [],
             prepared=self.prepared,
             max_length=self.config.mono.max_length,
@@ -129,8 +129,8 @@ class Branch:
             "beam": beam,
             "sweep": self._auto_sweep() if setting.hbar is None else None,
         }
-        targets, prefix = (self._texts, "mono-") if mono else (self.corpora.train, "")
-        count = self.config.shards.synthesize or math.ceil(sum(dataset.size for dataset in targets) / LINES_TO_SAMPLE)
+        targets, prefix = (self.texts, "mono-") if mono else (self.corpora.train, "")
+        count = self.config.shards.count("synthesize", sum(dataset.size for dataset in targets), LINES_TO_SAMPLE)
         estimates = self.estimates(self.config.reverse, mono)
         needs = estimates.decoding(targets, (beam or drawn.samples) * (1 + mono) / count)
         shards = self.builder.scatter(
@@ -184,13 +184,13 @@ class Branch:
         )
 
     @cached_property
-    def _texts(self) -> list[Dataset]:
+    def texts(self) -> list[Dataset]:
         return monolingual(self.builder)
 
     def estimates(self, pretrained: Pretrained | None, mono: bool = False) -> Estimates:
         """For a network of the config's shape, unless it is a `pretrained` one."""
         parameters = Origin.resolve(pretrained).parameters if pretrained else None
-        return Estimates(self.config, self._texts if mono else self.corpora.train, parameters)
+        return Estimates(self.config, self.texts if mono else self.corpora.train, parameters)
 
 
 def _resolved(key: str, given: Pretrained) -> Origin:

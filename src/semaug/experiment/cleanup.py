@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Collection
+from itertools import chain
 from pathlib import Path
 
 from semaug.errors import SemaugError
@@ -9,7 +10,7 @@ from semaug.experiment.jobs import KINDS
 from semaug.experiment.loading import CONFIG, load_config
 from semaug.experiment.plan import Plan
 from semaug.experiment.store import BESIDE, RESULTS, STORE, beside, running
-from semaug.experiment.view import MANIFEST, planned
+from semaug.experiment.view import MANIFEST, Manifest
 from semaug.units import size
 
 
@@ -26,7 +27,7 @@ def clean(delete: bool) -> str:
 
 def _unused() -> dict[Path, int]:
     """The bytes of each artefact, finished or not, that neither config.yaml nor an experiment's last run plans."""
-    used = {path for manifest in RESULTS.glob(f"*/{MANIFEST}") for path in planned(manifest.parent)}
+    used = {path for manifest in RESULTS.glob(f"*/{MANIFEST}") for path in _planned(manifest.parent)}
     if CONFIG.exists():
         used |= set(Plan(load_config([], {})).jobs)
     known = {path for stage in KINDS for path in (STORE / stage).glob("*")}
@@ -38,6 +39,13 @@ def _unused() -> dict[Path, int]:
         for artefact in sorted(known - used)
         if not running(artefact)
     }
+
+
+def _planned(view: Path) -> list[Path]:
+    if not (manifest := Manifest.read(view)):
+        raise SemaugError(f"{view / MANIFEST} is damaged. Run that experiment again, so that its artefacts are known.")
+    others = (paths for file, paths in manifest.others.items() if Path(file).exists())
+    return [*manifest.artefacts, *chain.from_iterable(others)]
 
 
 def _delete(artefacts: Collection[Path]) -> None:

@@ -1,5 +1,7 @@
 """An experiment, as users write it."""
 
+import json
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, field_validator, model_validator
@@ -9,6 +11,7 @@ from semaug.experiment.corpora import Cleaning, Data, Segmentation
 from semaug.experiment.origins import Pretrained
 from semaug.experiment.presets import with_defaults
 from semaug.experiment.settings import (
+    Block,
     Count,
     Device,
     Engine,
@@ -32,11 +35,15 @@ from semaug.experiment.settings import (
 from semaug.experiment.shapes import PresetShape
 from semaug.experiment.systems import System, expand
 
+HARDWARE = {"device", "engine", "shards", "shared_cache"}  # the settings that change no result
+MOST_SHARDS = 5_000
+MOST_RUNS = 1_000  # systems, times their values of ħ, N and seed
+
 
 class Synthesis(Section):
     method: Literal["controllable", "beam"] = "controllable"
     seed: Seed = Sampling().seed
-    block: Count = Sampling().block
+    block: Block = Sampling().block
 
 
 class Mono(Section):
@@ -50,8 +57,14 @@ class Mono(Section):
 class Shards(Section):
     """How many jobs share a stage. By default it follows from the size of the corpus."""
 
-    prepare: Count | None = None
-    synthesize: Count | None = None
+    prepare: Annotated[Count, Field(le=MOST_SHARDS)] | None = None
+    synthesize: Annotated[Count, Field(le=MOST_SHARDS)] | None = None
+
+    def count(self, stage: str, lines: int, lines_a_shard: int) -> int:
+        given: int | None = getattr(self, stage)
+        if given and given > lines:
+            raise SemaugError(f"config: shards.{stage}: {given:,} shards are more than the corpus's {lines:,} lines")
+        return given or math.ceil(lines / lines_a_shard)
 
 
 # None stands for auto.
@@ -72,7 +85,7 @@ class Config(Section):
     reverse: Pretrained | None = None
     start: Pretrained | None = None
     hbar: Annotated[list[Threshold], Listed, AfterValidator(check_distinct)] = Field(default=[Sampling().hbar])
-    sweep: Annotated[list[Hbar], Listed] = Field(default=[])
+    sweep: Annotated[list[Hbar], Listed] = Field(default=[], max_length=MOST_RUNS)
     samples: OneOrMore[Samples] = Field(default=[Sampling().samples])
     synthesis: Synthesis = Synthesis()
     mono: Mono = Mono()
@@ -104,6 +117,16 @@ class Config(Section):
             raise SemaugError(f"config: systems: {system.name} {fault}")
         return varied
 
+    @property
+    def flat(self) -> dict[str, Any]:
+        """The settings that decide the results, by dotted key."""
+        flat = {}
+        for key, value in json.loads(self.model_dump_json(exclude=HARDWARE)).items():
+            flat |= (
+                {f"{key}.{inner}": item for inner, item in value.items()} if isinstance(value, dict) else {key: value}
+            )
+        return flat
+
     @field_validator("name")
     @classmethod
     def _check_name_is_free(cls, name: str) -> str:
@@ -128,6 +151,8 @@ class Config(Section):
     def _check(self) -> Self:
         if self.source.lower() == self.target.lower():
             raise ValueError(f"source and target are both '{self.source}'; they name the files, so must differ")
+        if math.prod(max(1, len(axis)) for axis in (self.systems, self.hbar, self.samples, self.seeds)) > MOST_RUNS:
+            raise ValueError(f"systems, hbar, samples and seeds make more than {MOST_RUNS:,} combinations")
         if self.directions == "both" and self.subwords.vocabulary != "joint":
             raise ValueError("one model for both directions needs subwords: {vocabulary: joint}")
         if not self.data.train:

@@ -6,7 +6,7 @@ from typing import Any
 
 from semaug.experiment.jobs import Job
 from semaug.experiment.plan import Plan
-from semaug.experiment.store import whole_record
+from semaug.experiment.records import whole_record
 
 
 class Inventory:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from semaug.experiment.settings import merged
 from semaug.experiment.store import workflow_folder
 
 CONFIG = Path("config.yaml")
+MOST_BYTES, MOST_VALUES = 1 << 18, 100_000
 
 
 def load_config(files: Sequence[Path], overrides: dict[str, Any]) -> Config:
@@ -31,21 +33,38 @@ def load_config(files: Sequence[Path], overrides: dict[str, Any]) -> Config:
 
 
 class _Loader(yaml.SafeLoader):
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Aliases can make a small file endless, so its values are counted before any is built."""
+        waiting = [node]
+        for _ in range(MOST_VALUES):
+            if not waiting:
+                return super().construct_document(node)  # type: ignore[no-untyped-call]
+            if isinstance(inner := waiting.pop(), yaml.CollectionNode):
+                waiting += chain(*inner.value) if isinstance(inner, yaml.MappingNode) else inner.value
+            if len(waiting) > MOST_VALUES:
+                break
+        raise yaml.YAMLError(f"with its aliases written out, it has more than {MOST_VALUES:,} values")
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [key.value for key, _ in node.value]
-        for i, (key, _) in enumerate(node.value):
-            if key.value in keys[:i]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
                 raise yaml.MarkedYAMLError(problem=f"the key '{key.value}' is repeated", problem_mark=key.start_mark)
+            seen.add(str(key.value))
         return super().construct_mapping(node, deep)
 
 
 def read_config(path: Path) -> dict[str, Any]:
     try:
+        if path.stat().st_size > MOST_BYTES:
+            raise SemaugError(f"{path} is no config: it has more than {MOST_BYTES:,} bytes")
         with path.open("rb") as file:
             values = yaml.load(file, _Loader)
+    except RecursionError:
+        raise SemaugError(f"{path} is nested too deeply") from None
     except OSError as error:
         raise SemaugError(f"{path}: {error.strerror}") from None
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:
         raise SemaugError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(values, dict):
         raise SemaugError(f"{path} must hold keys and values, such as 'source: en'")

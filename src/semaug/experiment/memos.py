@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +22,11 @@ def remembered(kind: str, question: object, files: Iterable[Path], find: Callabl
     stats = [file.stat() for file in files]
     identity = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in stats]
     memo = STORE / kind / f"{xxh3_128_hexdigest(json.dumps([question, identity]).encode())}.json"
-    if memo.exists():
+    with suppress(OSError, ValueError, TypeError):  # a damaged memo is made again
         return dict(read_json(memo))
     settled = all(time.time() - s.st_ctime > SETTLED_SECONDS for s in stats)
     facts = find()
     if settled:
-        write_json(memo, facts)
+        with suppress(OSError):  # a store that is only read remembers nothing
+            write_json(memo, facts)
     return facts

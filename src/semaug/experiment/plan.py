@@ -57,6 +57,12 @@ class Plan:
             "all": [*sweep, *report],
         }
 
+    @property
+    def corpora(self) -> list[str]:
+        """The digests of the text that the experiment learns from."""
+        own = self._own
+        return [dataset.digest for dataset in (own.corpora.train if own.prepared else own.texts)]
+
     def _of(self, *stages: str) -> list[Path]:
         return [path for path, job in self.jobs.items() if job.stage in stages]
 

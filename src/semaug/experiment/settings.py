@@ -28,6 +28,27 @@ Precision = Literal["auto", "float32", "bfloat16"]
 Metric = Literal["bleu", "chrf", "multi_bleu", "multi_bleu_lc", "mteval_v11b", "mteval_v13a"]
 Rank = Literal["mean", "sum"]  # of a sample's log-probabilities
 
+ELSEWHERE = {  # what other toolkits call our keys
+    "learning_rate": "lr",
+    "max_steps": "updates",
+    "train_steps": "updates",
+    "steps": "updates",
+    "epochs": "updates",
+    "batch_size": "batch_tokens",
+    "max_tokens": "batch_tokens",
+    "beam_size": "beam",
+    "num_beams": "beam",
+    "vocab_size": "merges",
+    "hidden_size": "width",
+    "d_model": "width",
+    "dev": "valid",
+    "validation": "valid",
+    "monolingual": "mono",
+    "src": "source",
+    "tgt": "target",
+    "trg": "target",
+}
+
 
 def _number(value: object) -> object:
     """YAML reads 1e3 as a word."""
@@ -48,10 +69,11 @@ def check_distinct(values: list[T]) -> list[T]:
     return values
 
 
-Count = Annotated[int, Field(ge=1), BeforeValidator(_number)]
+Count = Annotated[int, Field(ge=1, le=10**9), BeforeValidator(_number)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Hbar = Annotated[float, Field(ge=0)]
+Block = Annotated[Count, Field(le=1 << 22)]  # lines or tokens that are held at once
 Samples = Annotated[int, Field(ge=1, le=256)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Name = Annotated[str, AfterValidator(_check_name)]
@@ -63,8 +85,11 @@ Later = object()
 
 
 def unknown_key(key: object, known: Iterable[str]) -> str:
-    [nearest] = difflib.get_close_matches(str(key), known, n=1, cutoff=0)
-    return f"unknown key '{key}'. The nearest known key is '{nearest}'."
+    names = {name: name for name in known}
+    spellings = {other: name for other, name in ELSEWHERE.items() if name in names} | names
+    if nearest := difflib.get_close_matches(str(key), spellings, n=1, cutoff=0.7):
+        return f"unknown key '{key}'. The nearest known key is '{spellings[nearest[0]]}'."
+    return f"unknown key '{key}'. The keys here are: {', '.join(names)}."
 
 
 def merged(below: Any, above: Any) -> Any:
@@ -127,14 +152,14 @@ class Schedule(Section):
     """One run of training."""
 
     updates: Count
-    batch_tokens: Count  # room on each side of an update
+    batch_tokens: Block  # room on each side of an update
     lr: float = Field(gt=0, allow_inf_nan=False)  # at the end of the warm-up
     warmup: Count  # updates
     label_smoothing: Share = 0.1
     clip_norm: float = Field(default=1.0, gt=0)
     validate_every: Count  # updates
     patience: Count | None = 10  # validations without a better BLEU
-    average: Count = 5  # the last validations, whose weights are averaged
+    average: Annotated[Count, Field(le=1_000)] = 5  # the last validations, whose weights are averaged
 
 
 class Objective(Section):
@@ -153,7 +178,7 @@ class Sampling(Section):
     hbar: Hbar = 2.5
     samples: Samples = 3
     seed: Seed = 1
-    block: Count = 16_384  # lines that are sorted and batched together
+    block: Block = 16_384  # lines that are sorted and batched together
 
 
 class Search(Section):
@@ -181,7 +206,7 @@ class Needs(Section):
 class Engine(Section):
     """How the work is divided and sped up. None of it is in any key."""
 
-    micro_tokens: Count = 8192  # of a batch, in one forward pass
+    micro_tokens: Block = 8192  # of a batch, in one forward pass
     compile: bool = False
     cuda_graphs: bool = False
     checkpoint_minutes: Weight = 10.0

@@ -8,8 +8,9 @@ from semaug.experiment.gpus import local_gpus
 from semaug.experiment.inventory import Inventory
 from semaug.experiment.jobs import UNKEYED, Job
 from semaug.experiment.plan import Plan
+from semaug.experiment.records import whole_record
 from semaug.experiment.resources import uses_gpu
-from semaug.experiment.store import beside, running, whole_record
+from semaug.experiment.store import beside, running
 from semaug.units import duration, size
 
 # How the fields of jobs are called in the config.
@@ -28,24 +29,35 @@ class Row(NamedTuple):
 
 
 def status(plan: Plan) -> str:
-    gpu = plan.config.device == "cuda" or bool(local_gpus() or shutil.which("sbatch"))
-    rows = list(_rows(plan, gpu))
+    inventory = Inventory(plan)
+    rows = list(_rows(plan, inventory))
     lines = [("stage", "artefact", "state", "time", "disk", "")]
     for row in rows:
         about = "" if row.state in ("done", "shared") else "~"
         lines.append((*row[:3], about + duration(row.seconds), about + size(row.bytes), row.note))
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     table = "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
-    left = [row for row in rows if row.state not in ("done", "shared")]
-    if not left:
-        return f"{table}\n\nNothing is left to compute."
-    hardware = "one GPU" if gpu and plan.config.device != "cpu" else "a CPU"
-    seconds, disk = sum(row.seconds for row in left), sum(row.bytes for row in left)
-    return f"{table}\n\n{len(left)} jobs are left: roughly {duration(seconds)} on {hardware}, and {size(disk)}."
+    return f"{table}\n\n{left_to_do(plan, inventory)}"
 
 
-def _rows(plan: Plan, gpu: bool) -> Iterator[Row]:
-    inventory = Inventory(plan)
+def left_to_do(plan: Plan, inventory: Inventory) -> str:
+    if not (left := [plan.jobs[path] for path in inventory.needed]):
+        return "Nothing is left to compute."
+    hardware = "one GPU" if _has_gpu(plan) else "a CPU"
+    seconds, disk = sum(_seconds(plan, job) for job in left), sum(job.needs.disk_mb * 1e6 for job in left)
+    return f"{len(left)} jobs are left: roughly {duration(seconds)} on {hardware}, and {size(disk)}."
+
+
+def _has_gpu(plan: Plan) -> bool:
+    device = plan.config.device
+    return device == "cuda" or (device == "auto" and bool(local_gpus() or shutil.which("sbatch")))
+
+
+def _seconds(plan: Plan, job: Job) -> float:
+    return job.needs.seconds(uses_gpu(job) and _has_gpu(plan))
+
+
+def _rows(plan: Plan, inventory: Inventory) -> Iterator[Row]:
     for path, job in plan.jobs.items():
         if made := inventory.done.get(path) or inventory.shared.get(path):
             state = "done" if path in inventory.done else "shared"
@@ -59,14 +71,13 @@ def _rows(plan: Plan, gpu: bool) -> Iterator[Row]:
                 )
             else:
                 state, note = "to do", _why(job, inventory)
-            seconds = job.needs.seconds(gpu and uses_gpu(job))
-            yield Row(job.stage, job.label, state, seconds, job.needs.disk_mb * 1e6, note)
+            yield Row(job.stage, job.label, state, _seconds(plan, job), job.needs.disk_mb * 1e6, note)
 
 
 def _why(job: Job, inventory: Inventory) -> str:
     """Compares the job with the most similar artefact that its stage has made."""
     if job.path.exists() and not whole_record(job.path):
-        return "files of it are missing"
+        return "files of it are missing or damaged"
     if any(beside("work", job.path).glob("*/checkpoint.*")):
         return "resumes from its checkpoint"
     ours = _settings(job.stage, job.as_json())

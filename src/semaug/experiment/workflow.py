@@ -1,6 +1,8 @@
 """What the Snakefile asks of the package."""
 
+import atexit
 import os
+import sys
 import sysconfig
 from collections.abc import Callable
 from functools import cached_property
@@ -12,14 +14,17 @@ from snakemake.io import ancient
 from semaug.errors import SemaugError
 from semaug.experiment import resources
 from semaug.experiment.gpus import OWN_JOB
+from semaug.experiment.hooks import Hooks
 from semaug.experiment.inventory import Inventory
 from semaug.experiment.jobs import KINDS, Computation, Job, load_job
 from semaug.experiment.jobs.text import Download
-from semaug.experiment.loading import load_config
+from semaug.experiment.loading import CONFIG, load_config
 from semaug.experiment.plan import Plan
+from semaug.experiment.records import whole_record
 from semaug.experiment.spares import drop_spare, keep_spare
-from semaug.experiment.store import STORE, beside, keep_caches_here, whole_record, workflow_folder
-from semaug.experiment.view import show
+from semaug.experiment.status import left_to_do
+from semaug.experiment.store import STORE, beside, keep_caches_here, workflow_folder
+from semaug.experiment.view import Owner, View
 
 # For each target, the rules that do its work and the stages that they make.
 TARGETS = {
@@ -39,6 +44,8 @@ TARGETS = {
 }
 RULES = {stage: rule for rules in TARGETS.values() for rule, stage in rules.items()}
 
+NOT_SHARED = str(STORE / "not-in-the-shared-cache")
+
 Lookup = Callable[[Any], list[str]]
 
 
@@ -57,7 +64,10 @@ class Experiment:
             self._cluster = resources.cluster_of(workflow)
             if not workflow.remote_exec:
                 self._check_conda()
-                self._plan = Plan(load_config(workflow.overwrite_configfiles or [], config))
+                files = workflow.overwrite_configfiles or []
+                self._plan = plan = Plan(load_config(files, config))
+                owner = Owner(config=list(map(os.path.relpath, files or [CONFIG])), corpora=plan.corpora)
+                self._view = View(plan.folder, owner, plan.config.flat)
         except SemaugError as error:
             raise SystemExit(f"semaug: {error}") from None
 
@@ -73,11 +83,9 @@ class Experiment:
         return lambda wildcards: self._marked(self._job(stage, wildcards).inputs)
 
     def shared_inputs(self, wildcards: Any) -> list[str]:
-        """Raising leaves an artefact to the rule that makes it."""
+        """The parents of an artefact in the shared cache. Any other gets a missing input, so its own rule makes it."""
         job = self._job(wildcards.stage, wildcards)
-        if not self._plan or job.path not in self._inventory.shared:
-            raise LookupError(f"{job.path} is not in the shared cache")
-        return self._marked(job.parents)
+        return self._marked(job.parents) if self._plan and job.path in self._inventory.shared else [NOT_SHARED]
 
     def resources(self, stage: str) -> dict[str, Any]:
         asked = resources.resources(self._cluster, lambda w: self._job(stage, w), lambda: self._gpus(stage))
@@ -95,43 +103,63 @@ class Experiment:
         def lookup(_: Any) -> list[str]:
             if not self._plan:
                 return []
-            self._workflow.dag.forcefiles.update(str(path) for path in self._inventory.remade if path.exists())
+            assert self._inventory
             downloads = [path for path, job in self._plan.jobs.items() if isinstance(job, Download)]
             return list(map(str, downloads if name == "download" else self._plan.targets[name]))
 
         return lookup
 
-    def start(self) -> None:
-        """Save what each job is to do, and take from the view whatever another config left there."""
-        if not self._plan:
-            return
+    def _start(self) -> None:
+        """Save what each job is to do, and protect what Snakemake is about to delete."""
+        assert self._plan
         doomed = {Path(file) for job in self._workflow.dag.needrun_jobs() for file in job.output}
         for path, job in self._plan.jobs.items():
             job.save()
             if path in self._inventory.forced:
                 drop_spare(path)
-            elif job.shareable and path in doomed and whole_record(path):
-                keep_spare(path, path)
-        self._show(self._plan, self._inventory)
+            elif path in doomed and path.exists() and job.shareable:
+                if whole_record(path):
+                    keep_spare(path, path)
+                else:
+                    _say(f"semaug: files of {path} are missing or damaged, so it is made again.")
+        self._refresh(self._inventory)
 
-    def finish(self) -> None:
-        if self._plan:
-            inventory = Inventory(self._plan)
-            for path in inventory.done:
-                drop_spare(path)
-            self._show(self._plan, inventory)
+    def _finish(self, succeeded: bool) -> None:
+        assert self._plan
+        inventory = Inventory(self._plan)
+        for path in inventory.done:
+            drop_spare(path)
+        notes = self._refresh(inventory)
+        ending = self._ending(inventory) if succeeded else [f"The run failed. Each job's log is in {STORE / 'logs'}/."]
+        atexit.register(_say, "", *notes, *ending)  # after Snakemake's own last lines
 
-    @staticmethod
-    def _show(plan: Plan, inventory: Inventory) -> None:
-        show(plan.folder, {name: path for name, path in plan.view.items() if path.parent in inventory.done}, plan.jobs)
+    def _refresh(self, inventory: Inventory) -> list[str]:
+        assert self._plan
+        finished = {name: path for name, path in self._plan.view.items() if path.parent in inventory.done}
+        return self._view.refresh(finished, self._plan.jobs)
+
+    def _ending(self, inventory: Inventory) -> list[str]:
+        """The verdict and the report's path, as far as they exist."""
+        assert self._plan
+        folder, report = self._plan.folder, self._plan.view.get("report.html")
+        if report and report.parent in inventory.done:
+            return [report.with_name("verdict.txt").read_text(encoding="utf-8"), f"Report: {folder / report.name}"]
+        later = f"The report will be {folder / report.name}" if report else ""
+        return [left_to_do(self._plan, inventory), later or f"Results: {folder}/"]
 
     @cached_property
     def _inventory(self) -> Inventory:
-        """Not known before Snakemake builds its graph. Forcing a target forces the rules that do its work."""
+        """What is stored and what is to do. It is first asked for while Snakemake builds its graph."""
         assert self._plan
-        dag = self._workflow.dag
-        rules = {name for rule in dag.forcerules for name in TARGETS.get(rule.name, [rule.name])}
-        return Inventory(self._plan, lambda job: RULES[job.stage] in rules or str(job.path) in dag.forcefiles)
+        hooks = Hooks(self._workflow)
+        rules = {name for rule in hooks.forced_rules for name in TARGETS.get(rule, [rule])}
+        inventory = Inventory(self._plan, lambda job: RULES[job.stage] in rules or hooks.is_forced(job.path))
+        hooks.force(path for path in inventory.remade if path.exists())
+        hooks.ignore_provenance(under=STORE)
+        hooks.around_the_run(self._start, self._finish)
+        if self._workflow.dryrun:
+            atexit.register(_say, "", *self._ending(inventory))
+        return inventory
 
     def _marked(self, inputs: list[Path]) -> list[str]:
         """An input that this run leaves alone is ancient, so that no file time starts a job."""
@@ -150,3 +178,7 @@ class Experiment:
         conda = any(method.name == "CONDA" for method in self._workflow.deployment_settings.deployment_method)
         if conda and Path.cwd().resolve() != workflow_folder():
             raise SemaugError("--sdm conda installs the clone that it is run in, so run it from the root of a clone")
+
+
+def _say(*lines: str) -> None:
+    print(*lines, sep="\n", file=sys.stderr)

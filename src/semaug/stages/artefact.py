@@ -1,6 +1,5 @@
 """Making an artefact: in a locked work folder, with a record, and into place by one rename."""
 
-import hashlib
 import logging
 import platform
 import shutil
@@ -14,12 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from xxhash import xxh3_64, xxh3_64_hexdigest
+from xxhash import xxh3_64_hexdigest
 
 from semaug.errors import SemaugError
 from semaug.experiment.jobs import Job
+from semaug.experiment.records import joint_digest, whole_record
 from semaug.experiment.spares import keep_spare, link_tree
-from semaug.experiment.store import RECORD, beside, record, running, whole_record
+from semaug.experiment.store import RECORD, beside, record, running
 from semaug.files import sync, write_json
 
 log = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ def make(job: Job, stage: Callable[[Any, Workspace], Results], threads: int, ran
             "settings": job.as_json(),
             "parents": parents,
             "files": {name: file.stat().st_size for name, file in files.items()},
-            "digest": xxh3_64_hexdigest(b"".join(map(_digest, files.values()))),
+            "digest": joint_digest(files.values()),
             "versions": {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
             **vars(cost),
             "finished": datetime.now(UTC).isoformat(),
@@ -119,10 +119,5 @@ def install(folder: Path, place: Path) -> None:
 
 def parent_digests(job: Job) -> dict[str, str]:
     if damaged := [path for path in job.inputs if path.exists() and not whole_record(path)]:
-        raise SemaugError(f"files of {damaged[0]} are missing. Start the run again, and it will be rebuilt.")
+        raise SemaugError(f"files of {damaged[0]} are missing or damaged. Start the run again, and it will be rebuilt.")
     return {parent.name: record(parent)["digest"] for parent in job.parents}
-
-
-def _digest(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, xxh3_64).digest()

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from semaug.errors import SemaugError
 from semaug.experiment.jobs import Job
-from semaug.experiment.store import RECORD, record, whole_record
+from semaug.experiment.records import whole_record
+from semaug.experiment.store import RECORD, record
 from semaug.stages.artefact import install, parent_digests, working
 
 log = logging.getLogger(__name__)
