@@ -8,6 +8,7 @@ from string import ascii_lowercase, ascii_uppercase
 import sentencepiece
 import torch
 import transformers
+from safetensors.torch import save_file
 from toys import number_pairs
 
 PAIRS = number_pairs(200)
@@ -48,7 +49,7 @@ def save(folder, config, tokenizer, seed=0):
     return folder
 
 
-def marian(folder, tags=(), separate=False, **settings):
+def marian(folder, tags=(), separate=False, languages=("en", "de"), **settings):
     """Laid out as OPUS-MT is: `</s>` first, `<pad>` last, and the decoder starts from `<pad>`."""
     folder.mkdir()
     (source_model, source), (target_model, target) = subwords(0), subwords(1)
@@ -59,13 +60,40 @@ def marian(folder, tags=(), separate=False, **settings):
     for name, content in files.items():
         (folder / name).write_bytes(content)
     tokenizer = transformers.MarianTokenizer(
-        *(str(folder / name) for name in files), source_lang="en", target_lang="de", separate_vocabs=separate
+        *(str(folder / name) for name in files),
+        source_lang=languages[0],
+        target_lang=languages[1],
+        separate_vocabs=separate,
     )
     pad = target_vocabulary["<pad>"]
     sizes = {"vocab_size": len(vocabulary), "decoder_vocab_size": len(target_vocabulary)}
     ids = {"pad_token_id": pad, "decoder_start_token_id": pad, "forced_eos_token_id": None}
     opus = {"activation_function": "swish", "scale_embedding": True, "share_encoder_decoder_embeddings": not separate}
     return save(folder, transformers.MarianConfig(**SHAPE | sizes | ids | opus | settings), tokenizer)
+
+
+def resave(folder, layout="safetensors", random_head=True, without=()):
+    """Store a model's embeddings under each of their names, as Marian's converter did."""
+    weights = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder).state_dict()
+    weights = {name: weight for name, weight in weights.items() if not name.startswith(without)}
+    if random_head:
+        weights["lm_head.weight"] = torch.randn_like(weights["lm_head.weight"])
+    if layout == "safetensors":
+        save_file({name: weight.clone() for name, weight in weights.items()}, folder / "new", {"format": "pt"})
+        (folder / "new").replace(folder / "model.safetensors")
+    else:
+        torch.save(weights, folder / "pytorch_model.bin", _use_new_zipfile_serialization=layout == "archive")
+        (folder / "model.safetensors").unlink()
+    return folder
+
+
+def madlad(folder):
+    """Its tags are ordinary pieces, its head is its own, and its embeddings are stored only as the decoder's."""
+    pieces = ["<pad>", "</s>", "<unk>", *(f"<2{code}>" for code in ("de", "en", "zh", "zh_Hant")), *subwords(0, 1)[1]]
+    tokenizer = transformers.T5Tokenizer([(piece, -1.0) for piece in pieces], extra_ids=0)
+    shape = {"d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 2, "num_heads": 4, "decoder_start_token_id": 0}
+    save(folder, transformers.T5Config(**shape, vocab_size=len(tokenizer), tie_word_embeddings=False), tokenizer)
+    return resave(folder, without=("shared", "encoder.embed_tokens"))
 
 
 def t5(folder):
@@ -77,9 +105,10 @@ def t5(folder):
     return save(folder, config, tokenizer)
 
 
-def nllb(folder):
+def nllb(folder, letters=()):
     vocabulary = numbered(["<s>", "<pad>", "</s>", "<unk>", *"".join(subwords(0, 1)[1])])
     tokenizer = transformers.NllbTokenizer(vocabulary, [], extra_special_tokens=["eng_Latn", "deu_Latn", "fra_Latn"])
+    tokenizer.add_tokens(list(letters))
     return save(folder, transformers.M2M100Config(**SHAPE, vocab_size=len(tokenizer)), tokenizer)
 
 

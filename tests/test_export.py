@@ -5,14 +5,17 @@ from functools import partial
 import checkpoints
 import ctranslate2
 import pytest
+import torch
 import toys
 from checkpoints import LINES, PAIRS
 
 from semaug import SemaugError
 from semaug.cli.export import export
 from semaug.decoding.stepper import EXTRA_LENGTH
+from semaug.models.architecture import Architecture
 from semaug.models.folder import Model
 from semaug.models.kinds import build
+from semaug.pretrained.export import expressible
 from semaug.pretrained.opening import open_translator
 from semaug.pretrained.tokens import Tokens, names
 from semaug.text.codec import BOS, EOS, PAD, UNK, Codec
@@ -57,9 +60,9 @@ def test_a_piece_that_spells_a_control_token_has_a_name_of_its_own():
 @pytest.mark.parametrize(
     ("save", "reason"),
     [
-        (partial(save_ours, scn=True), "SCN"),
-        (partial(save_ours, latent="sdec"), "latent variables, which SDEC needs"),
-        (partial(save_ours, kind="lstm", heads=1), "recurrent"),
+        (partial(save_ours, scn=True), "scn: true"),
+        (partial(save_ours, latent="sdec"), "latent: sdec"),
+        (partial(save_ours, kind="lstm", heads=1), "kind: lstm"),
         (checkpoints.t5, "through transformers"),
     ],
 )
@@ -67,6 +70,21 @@ def test_a_model_that_ctranslate2_cannot_express_is_refused_with_the_reason(tmp_
     with pytest.raises(SemaugError, match=f"cannot be exported.*{reason}"):
         export(str(save(tmp_path / "model")), tmp_path / "exported")
     assert not (tmp_path / "exported").exists()
+
+
+def test_a_layer_weight_or_setting_that_the_export_has_never_heard_of_is_refused():
+    class Rotary(Architecture):
+        rotary: bool = False
+
+    layer, weight, setting = (toys.network() for _ in range(3))
+    layer.decoder[0].attention.norm = torch.nn.RMSNorm(8)
+    weight.encoder[0].feed_forward.gate = torch.nn.Parameter(torch.ones(1))
+    setting.architecture = Rotary(**setting.architecture.model_dump())
+    assert expressible(setting) is setting
+    setting.architecture = setting.architecture.model_copy(update={"rotary": True})
+    for network, reason in ((layer, "RMSNorm"), (weight, r"encoder\.0\.feed_forward\.gate"), (setting, "rotary")):
+        with pytest.raises(SemaugError, match=reason):
+            expressible(network)
 
 
 def test_export_overwrites_nothing(tmp_path):

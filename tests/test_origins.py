@@ -1,12 +1,14 @@
 """Knowing a pretrained model at planning time, and taking it into the store."""
 
 import json
+import pickle
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import checkpoints
+import huggingface_hub
 import pytest
 import toys
 
@@ -18,6 +20,7 @@ from semaug.experiment.settings import Needs
 from semaug.models.folder import Model
 from semaug.pretrained.opening import open_model
 from semaug.stages.build import build
+from semaug.text.conventions import RAW, Conventions
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -36,6 +39,21 @@ def folder_of(name, files=("model.safetensors",), config=None):
 def job(model, source="en", target="de", **options):
     origin = Origin.resolve(Pretrained(model=str(model), **options))
     return Import(label=origin.label, needs=Needs(), origin=origin, source=source, target=target)
+
+
+def checked(model, source="en", target="de", to_train=False, conventions=RAW, **options):
+    return Origin.resolve(Pretrained(model=str(model), **options)).checked(source, target, to_train, conventions)
+
+
+def key(origin):
+    return origin.model_dump(context="key")
+
+
+def save_ours(folder, conventions=RAW, **shape):
+    source, target = (toys.learn_codec(language, ["a b"]) for language in ("en", "de"))
+    source.conventions = target.conventions = conventions
+    Model(toys.network(types=len(source), **shape), source, target, 10).save(folder)
+    return folder
 
 
 def imported(job):
@@ -69,8 +87,9 @@ def test_a_name_is_keyed_by_its_commit_and_the_hub_is_asked_once(monkeypatch):
 
 
 def test_planning_imports_neither_torch_nor_transformers():
-    code = "import sys; from semaug.experiment.origins import *; Origin.resolve(Pretrained(model='one'))\n"
-    folder_of("one", config=T5)
+    code = "import sys; from semaug.experiment.origins import *\n"
+    code += "Origin.resolve(Pretrained(model='one')).checked('en', 'de', True)\n"
+    checkpoints.resave(checkpoints.marian(Path("one")), "archive")
     subprocess.run([sys.executable, "-c", code + "assert not {'torch', 'transformers'} & {*sys.modules}"], check=True)
 
 
@@ -125,19 +144,86 @@ def test_marian_becomes_a_folder_of_ours_which_keeps_its_direction(here):
         imported(job(place, "de", "en"))
 
 
-def test_a_marian_model_that_our_engine_cannot_express_is_no_starting_point(here):
-    planned = job(checkpoints.marian(here / "uneven", decoder_ffn_dim=16))
-    with pytest.raises(SemaugError, match="cannot be fine-tuned"):
-        imported(planned.model_copy(update={"to_train": True}))
+def test_planning_refuses_a_marian_model_that_our_engine_cannot_express_as_a_start(here):
+    uneven = checkpoints.marian(here / "uneven", decoder_ffn_dim=16)
+    untied = checkpoints.marian(here / "untied", tie_word_embeddings=False)
+    for model, reason in ((uneven, "different shapes"), (untied, "output layer"), (folder_of("t5", config=T5), "t5")):
+        assert not checked(model).misread
+        with pytest.raises(SemaugError, match=f"cannot be fine-tuned.*{reason}"):
+            checked(model, to_train=True)
 
 
 def test_a_model_with_an_scn_may_translate_but_is_no_starting_point(here):
-    source, target = (toys.learn_codec(language, ["a b"]) for language in ("en", "de"))
-    (here / "scn").mkdir()
-    Model(toys.network(scn=True, types=len(source)), source, target, 10).save(here / "scn")
+    save_ours(here / "scn", scn=True)
     with pytest.raises(SemaugError, match="has an SCN"):
-        imported(job("scn").model_copy(update={"to_train": True}))
+        checked("scn", to_train=True)
     assert Model.load(imported(job("scn"))[0]).network.architecture.scn
+
+
+def test_planning_refuses_a_start_of_other_conventions(here):
+    lower = Conventions(lowercase=True)
+    save_ours(here / "lower", lower)
+    assert checked("lower", to_train=True, conventions=lower) == checked("lower")
+    with pytest.raises(SemaugError, match=r"data\.lowercase must be true, as it was for lower"):
+        checked("lower", to_train=True)
+    with pytest.raises(SemaugError, match=r"data\.tokenized must be false"):
+        checked(checkpoints.marian(here / "opus"), to_train=True, conventions=Conventions(tokenized=True))
+
+
+def test_our_model_serves_its_direction_in_any_spelling_and_no_other(here):
+    save_ours(here / "ours")
+    model = Model.load(imported(job("ours", "eng", "deu_Latn"))[0])
+    assert (model.source.language, model.target.language) == ("eng", "deu_Latn")
+    with pytest.raises(SemaugError, match="translates en to de, but here a model from de to en is needed"):
+        checked("ours", "de", "en")
+
+
+@pytest.mark.parametrize("layout", ["safetensors", "archive", "pickle"])
+@pytest.mark.parametrize("random_head", [False, True])
+def test_only_a_marian_model_with_a_random_head_gets_a_new_key(here, layout, random_head):
+    folder = checkpoints.resave(checkpoints.marian(here / "opus"), layout, random_head)
+    old = {"identity": job(folder).origin.identity, "prefix": None, "source_code": None, "target_code": None}
+    assert (key(checked(folder, to_train=True)) != old) == random_head
+
+
+def test_the_head_of_a_model_on_the_hub_is_looked_at_once_and_its_commit_stays(here, monkeypatch):
+    remote = checkpoints.resave(checkpoints.marian(here / "remote"), "archive")
+    cache = shutil.copytree(remote, here / "cache", ignore=shutil.ignore_patterns("*.bin"))
+    monkeypatch.setattr(hub, "describe", lambda *_: {"identity": "aaa", "family": "marian", "parameters": 100})
+    monkeypatch.setattr(hub, "descriptions", lambda _, commit: {"aaa": cache}[commit])
+    monkeypatch.setattr(huggingface_hub.HfApi, "list_repo_files", lambda *_, **__: origins.file_names(remote))
+    monkeypatch.setattr(
+        huggingface_hub.HfFileSystem, "open", lambda _, path, *__, **___: (remote / Path(path).name).open("rb")
+    )
+    first = checked("owner/opus")
+    shutil.rmtree(remote)
+    assert (first.misread, checked("owner/opus")) == (True, first)
+
+
+def test_looking_at_pickled_weights_runs_none_of_their_code(here):
+    class Payload:
+        def __reduce__(self):
+            return open, (str(here / "ran"), "w")
+
+    folder = checkpoints.resave(checkpoints.marian(here / "opus"), "pickle")
+    (folder / "pytorch_model.bin").write_bytes(pickle.dumps(Payload(), protocol=2))
+    with pytest.raises(SemaugError, match=r"the weights of .*opus cannot be read"):
+        checked(folder)
+    assert not (here / "ran").exists()
+
+
+def test_the_key_moves_where_the_steering_or_the_bans_have_changed(here):
+    madlad = checkpoints.madlad(here / "madlad")
+    assert key(checked(madlad)) == key(job(madlad, prefix="<2de> ").origin) != key(job(madlad).origin)
+    plain, extended = checkpoints.nllb(here / "plain"), checkpoints.nllb(here / "extended", letters="ӧ")
+    assert key(checked(plain)) == key(job(plain).origin)
+    assert key(checked(extended)) != key(job(extended).origin)
+
+
+def test_an_imported_model_can_be_steered_anew(here):
+    place, _ = imported(job(checkpoints.nllb(here / "nllb")))
+    start = open_model(place, target_code="fra_Latn").network.start
+    assert start == open_model("nllb", source_code="eng_Latn", target_code="fra_Latn").network.start
 
 
 def test_a_folder_that_changed_after_planning_is_not_imported():

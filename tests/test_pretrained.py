@@ -19,13 +19,14 @@ from semaug.data.ragged import Ragged
 from semaug.decoding.batching import one_a_row
 from semaug.decoding.stepper import EXTRA_LENGTH
 from semaug.decoding.translator import Translator
+from semaug.experiment.cards import read_card
 from semaug.experiment.origins import Origin, Pretrained
 from semaug.experiment.settings import Sampling, Search
+from semaug.experiment.steering import Direction, Steering, steer
 from semaug.models.transformer import Transformer
 from semaug.pretrained import seq2seq
 from semaug.pretrained.checkpoint import Checkpoint
 from semaug.pretrained.opening import open_model, open_translator, read_model
-from semaug.pretrained.steering import Direction
 from semaug.text.codec import SPECIALS, UNK
 
 MARIANS = {
@@ -59,6 +60,7 @@ def built(tmp_path_factory):
     root = tmp_path_factory.mktemp("checkpoints")
     builders = {name: partial(checkpoints.marian, **settings) for name, settings in MARIANS.items()}
     builders |= {name: builder for name, (builder, _, _) in OTHERS.items()}
+    builders["madlad"] = checkpoints.madlad
     builders["tagged"] = partial(checkpoints.marian, tags=[">>deu<<", ">>nld<<"])
     return lambda name: root / name if (root / name).exists() else builders[name](root / name)
 
@@ -77,7 +79,10 @@ def their_greedy(model, tokenizer, line, prefix="", **first):
     first = {key: tokenizer.convert_tokens_to_ids(token) for key, token in first.items()}
     forced = int("forced_bos_token_id" in first)
     types, end = len(model.get_output_embeddings().weight), model.generation_config.eos_token_id
-    banned = {*seq2seq.control_ids(tokenizer), *range(getattr(tokenizer, "tgt_vocab_size", len(tokenizer)), types)}
+    banned = {
+        *seq2seq.control_ids(Checkpoint("", model, tokenizer)),
+        *range(getattr(tokenizer, "tgt_vocab_size", len(tokenizer)), types),
+    }
     if getattr(tokenizer, "separate_vocabs", False):
         banned = {tokenizer.target_encoder[token] for token in ("<unk>", "<pad>")}
     banned -= {end}
@@ -123,6 +128,37 @@ def test_a_marian_model_saved_as_ours_has_the_greedy_output_of_transformers(buil
     reference = theirs(built(name))
     assert found == [their_greedy(*reference, line) for line in LINES[-5:]]
     assert len(set(found)) > 2
+
+
+@pytest.mark.parametrize(
+    ("name", "without"),
+    [("opus", ()), ("opus", ("model.shared", "model.encoder.embed_tokens")), ("separate", ()), ("uneven marian", ())],
+)
+def test_the_random_head_of_an_old_marian_checkpoint_is_not_used(built, tmp_path, name, without):
+    old = checkpoints.resave(shutil.copytree(built(name), tmp_path / "old"), without=without)
+    ours, sound = translator(old), translator(built(name))
+    assert type(ours.model.network) is type(sound.model.network)
+    assert ours.translate(LINES[:3], beam=1) == sound.translate(LINES[:3], beam=1)
+
+
+def test_madlad_keeps_its_own_head_and_reads_its_tag_before_each_line(built):
+    ours, stored = open_model(built("madlad"), target_code="de"), load_file(built("madlad") / "model.safetensors")
+    assert torch.equal(ours.network.model.lm_head.weight, stored["lm_head.weight"])
+    assert torch.equal(ours.network.model.encoder.embed_tokens.weight, stored["decoder.embed_tokens.weight"])
+    tag = ours.source.pieces.index("<2de>")
+    assert ours.network.head[-1] + SPECIALS == tag
+    assert tag in ours.network.controls
+    assert tag not in ours.source.encode("one <2de> two")
+    with pytest.raises(SemaugError, match=r"needs a target_code.*de, en, zh"):
+        open_model(built("madlad"))
+
+
+def test_letters_that_were_added_to_nllb_are_text(tmp_path):
+    folder = checkpoints.nllb(tmp_path, letters=["ӧ", "myv_Cyrl"])
+    model = open_model(folder, source_code="eng_Latn", target_code="myv_Cyrl")
+    letter, code = map(model.target.pieces.index, ["ӧ", "myv_Cyrl"])
+    assert (letter in model.network.controls, code in model.network.controls) == (False, True)
+    assert letter in model.source.encode("one ӧ")
 
 
 def test_a_marian_model_with_several_targets_is_told_which_by_its_tag(built):
@@ -193,12 +229,17 @@ def test_an_overlong_line_stays_within_the_positions_of_the_model(built):
     [
         ("t5", {"prefix": "one to ten: "}),
         ("m2m100", {"source_code": "en", "target_code": "de"}),
+        ("nllb", {"source_code": "eng_Latn", "target_code": "deu_Latn"}),
+        ("madlad", {"prefix": "<2de> "}),
         ("mbart50", {"source_code": "en_XX", "target_code": "de_DE"}),
     ],
 )
 def test_prefix_and_codes_follow_from_the_languages(built, name, expected):
     _, direction = read_model(Pretrained(model=name), built(name), source="en", target="de")
     assert direction == Direction(source="en", target="de", **expected)
+    card = read_card(name, json.loads((built(name) / "config.json").read_text())["model_type"], built(name))
+    assert set(card.codes) == set(Checkpoint.read(name, built(name)).language_ids)
+    assert steer(name, card, Steering(), source="en", target="de") == direction  # as planning finds it
 
 
 @pytest.mark.parametrize(
@@ -206,7 +247,7 @@ def test_prefix_and_codes_follow_from_the_languages(built, name, expected):
     [
         ("t5", {}, "has none for de to en"),
         ("t5", {"target_code": "en"}, "has no language codes"),
-        ("nllb", {}, "needs a source_code.*deu_Latn"),
+        ("fsmt", {}, "reads en, but here a model that reads de is needed"),
         ("nllb", {"source_code": "deu_Latn", "target_code": "en"}, "no target_code 'en'.*eng_Latn"),
         ("opus", {}, "reads en, but here a model that reads de is needed"),
     ],

@@ -66,7 +66,7 @@ def test_tokenised_text_and_the_wrong_script_are_noticed():
 
 
 def test_the_tokeniser_follows_the_languages():
-    assert {method("en", other) for other in ("de", "ru", "el", "zh", "cmn", "xx")} == {"bpe"}
+    assert {method("en", other) for other in ("de", "ru", "el", "zh", "cmn", "qaa", "deu")} == {"bpe"}
     assert {method("en", other) for other in ("hi", "ja", "th", "ko", "ar", "tam")} == {"sentencepiece"}
 
 

@@ -29,25 +29,25 @@ NOT_TEXT = ("num_mel_bins", "audio_config", "conv_dim", "vision_config", "image_
 
 
 def needed(names: Collection[str]) -> list[str]:
-    """The files that make the model. Weights are safetensors wherever there are some."""
-    weights = _matching(names, SAFE_WEIGHTS) or _matching(names, PICKLED_WEIGHTS)
-    return sorted(weights + [name for pattern in DESCRIPTIONS for name in _matching(names, pattern)])
+    """The files that make the model."""
+    return sorted(weights(names) + [name for pattern in DESCRIPTIONS for name in _matching(names, pattern)])
+
+
+def weights(names: Collection[str]) -> list[str]:
+    """Safetensors wherever there are some."""
+    return _matching(names, SAFE_WEIGHTS) or _matching(names, PICKLED_WEIGHTS)
 
 
 def parameters(sizes: Mapping[str, int]) -> int:
     """An estimate from the sizes of the files, taking weights to be float32."""
-    return sum(sizes[name] for name in needed(sizes) if _is_weights(name)) // 4
-
-
-def _is_weights(name: str) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in (SAFE_WEIGHTS, PICKLED_WEIGHTS))
+    return sum(sizes[name] for name in weights(sizes)) // 4
 
 
 def family(model: str, names: Collection[str], fetch: Callable[[str], Path]) -> str:
     """`semaug`, or transformers' name for the architecture. `fetch` gives the path of one of the files `names`."""
     if "model.json" in names:
         return OURS
-    if "config.json" not in names or not any(map(_is_weights, names)):
+    if "config.json" not in names or not weights(names):
         refuse_foreign(model, names)
         lacking = "no weights" if "config.json" in names else "no model.json, nor Hugging Face's config.json"
         raise SemaugError(f"{model} is not a model folder: it has {lacking}")

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
+from typing import IO
 
 from semaug.errors import SemaugError
 from semaug.experiment import formats
@@ -12,6 +12,7 @@ from semaug.experiment.memos import Facts
 from semaug.extras import extra
 
 TIMEOUT_SECONDS = 30
+BLOCK_BYTES = 1 << 16  # of a file that is read in parts
 
 
 def is_hub_name(model: str) -> bool:
@@ -31,20 +32,38 @@ def describe(name: str, revision: str | None) -> Facts:
         return {"identity": info.sha, "family": family, "parameters": parameters}
 
 
+def descriptions(name: str, revision: str | None) -> Path:
+    """The folder of a model in the client's cache, with its settings and its tokeniser but perhaps no weights."""
+    return _fetch(name, revision, formats.DESCRIPTIONS)
+
+
+def open_weights(name: str, commit: str) -> Iterator[tuple[str, IO[bytes]]]:
+    """Each file of weights with its name. Only the parts that are read are downloaded."""
+    with _asking(name):
+        from huggingface_hub import HfApi, HfFileSystem
+
+        for file in formats.weights(HfApi().list_repo_files(name, revision=commit)):
+            with HfFileSystem().open(f"{name}/{file}", "rb", revision=commit, block_size=BLOCK_BYTES) as opened:
+                yield file, opened
+
+
 def download(name: str, revision: str | None) -> Path:
-    """The folder of a model in the client's cache. Without a network, it is what the cache holds."""
+    """The folder of a whole model in the client's cache. Without a network, it is what the cache holds."""
+    folder = descriptions(name, revision)
+    # A model that would be refused is refused before its weights are downloaded.
+    formats.family(name, [file.name for file in folder.glob("*")] + ["model.safetensors"], folder.joinpath)
+    for weights in (formats.SAFE_WEIGHTS, formats.PICKLED_WEIGHTS):
+        _fetch(name, revision, [weights])
+        if any(folder.glob(weights)):
+            break
+    return folder
+
+
+def _fetch(name: str, revision: str | None, patterns: list[str]) -> Path:
     with _asking(name):
         from huggingface_hub import snapshot_download
 
-        fetch = partial(snapshot_download, name, revision=revision, ignore_patterns="*/*")
-        folder = Path(str(fetch(allow_patterns=formats.DESCRIPTIONS)))
-        # A model that would be refused is refused before its weights are downloaded.
-        formats.family(name, [file.name for file in folder.glob("*")] + ["model.safetensors"], folder.joinpath)
-        for weights in (formats.SAFE_WEIGHTS, formats.PICKLED_WEIGHTS):
-            fetch(allow_patterns=weights)
-            if any(folder.glob(weights)):
-                break
-        return folder
+        return Path(str(snapshot_download(name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*")))
 
 
 @contextmanager

@@ -1,24 +1,22 @@
 """Pretrained models, known by their content or by their commit."""
 
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import IO, Any, Self
 
 from pydantic import Field, SerializationInfo, SerializerFunctionWrapHandler, model_serializer
 from xxhash import xxh3_128
 
 from semaug.errors import SemaugError
 from semaug.experiment import formats, hub
+from semaug.experiment.cards import MADLAD_TAG, Card, read_card
 from semaug.experiment.memos import Facts, remembered
-from semaug.experiment.settings import Section
+from semaug.experiment.steering import Steering, can_steer, steer
+from semaug.experiment.tensors import has_own_head
+from semaug.text.conventions import Conventions
 
-
-class Steering(Section):
-    """How a model that knows several languages or tasks is told which one is meant."""
-
-    prefix: str | None = None  # before each line, as for T5
-    source_code: str | None = None  # the model's own name for the language that it reads, such as eng_Latn
-    target_code: str | None = None
+CONVENTIONS = ("tokenized", "lowercase", "normalize_punctuation")  # the keys of `data` that a model fixes
 
 
 class Pretrained(Steering):
@@ -31,6 +29,7 @@ class Origin(Pretrained):
     family: str
     on_hub: bool
     parameters: int  # perhaps an estimate
+    misread: bool = False  # release 0.2.0 loaded it wrongly, so what that made of it must not be found again
 
     @classmethod
     def resolve(cls, given: Pretrained) -> Self:
@@ -47,9 +46,47 @@ class Origin(Pretrained):
         return "".join(filter(str.isalnum, self.family))
 
     @property
-    def kind(self) -> Literal["semaug", "marian", "transformers"]:
-        """The first two run in our own engine, and so can be trained further."""
+    def kind(self) -> str:
         return "semaug" if self.family == formats.OURS else "marian" if self.family == "marian" else "transformers"
+
+    def checked(self, source: str, target: str, to_train: bool = False, conventions: Conventions | None = None) -> Self:
+        """The origin to import for this direction, unless it cannot serve. `conventions` are those of the training."""
+        facts = remembered("origins", ["card", self.identity], [], self._examine)
+        card, own_head = Card(**facts["card"]), facts["own_head"]
+        if own_head and not card.tied:
+            card = card._replace(obstacle="has an output layer of its own, which only transformers can run")
+        if to_train and card.obstacle:
+            raise SemaugError(f"{self.model} cannot be fine-tuned: it {card.obstacle}")
+        for key in CONVENTIONS if to_train and conventions else ():
+            wanted = getattr(conventions, key)
+            if any(side.get(key, False) != wanted for side in card.conventions):
+                raise SemaugError(f"data.{key} must be {str(not wanted).lower()}, as it was for {self.model}")
+        update: dict[str, object] = {"misread": (own_head and card.tied) or card.extended}
+        if can_steer(card):
+            direction = steer(self.model, card, self, source=source, target=target)
+            if card.tags and card.tag == MADLAD_TAG and not card.imported:
+                # Its tag enters the key, since release 0.2.0 gave it none.
+                update |= {"prefix": direction.prefix, "target_code": None}
+        return self.model_copy(update=update)
+
+    def _examine(self) -> Facts:
+        folder = hub.descriptions(self.model, self.identity) if self.on_hub else local_folder(self)
+        card = read_card(self.model, self.family, folder)
+        try:
+            own_head = self.family == "marian" and has_own_head(self._weights(folder))
+        except SemaugError:
+            raise
+        except Exception as error:  # a damaged pickle or archive fails in many ways
+            raise SemaugError(f"the weights of {self.model} cannot be read: {type(error).__name__}: {error}") from None
+        return {"card": card._asdict(), "own_head": own_head}
+
+    def _weights(self, folder: Path) -> Iterator[tuple[str, IO[bytes]]]:
+        names = formats.weights(file_names(folder))
+        if not names:  # they are not downloaded yet
+            yield from hub.open_weights(self.model, self.identity)
+        for name in names:
+            with (folder / name).open("rb") as file:
+                yield name, file
 
     def fetch(self) -> Path:
         """The folder of the model that was resolved."""
@@ -61,7 +98,7 @@ class Origin(Pretrained):
 
     @model_serializer(mode="wrap")
     def _by_content(self, whole: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
-        keyed = ("identity", *Steering.model_fields)
+        keyed = ("identity", *Steering.model_fields, *(["misread"] if self.misread else []))
         return {name: getattr(self, name) for name in keyed} if info.context == "key" else whole(self)
 
 

@@ -18,7 +18,7 @@ from semaug.experiment.settings import validated
 from semaug.text.cleaning import Screen
 from semaug.text.conventions import Conventions
 from semaug.text.corpus import Corpus, Pair
-from semaug.text.languages import is_chinese, scripts
+from semaug.text.languages import language
 from semaug.text.survey import Survey, apart
 
 HELD_OUT = Path("held-out")
@@ -56,6 +56,7 @@ subwords: {{method: {method}, merges: {merges}}}
 model: {{preset: {preset}, dropout: {dropout}}}
 train: {{updates: {updates}}}  # from scratch; it stops sooner if validation BLEU stops rising
 finetune: {{updates: {further}}}  # the further updates that each system gets
+# start: {{model: owner/name}}  # fine-tune this instead, at a lower rate than the preset's: docs/pretrained.md
 
 hbar: 2.5  # draw a word where the entropy reaches this many nats; or a list
 samples: 3  # synthetic sources for each target; or a list
@@ -84,8 +85,8 @@ def _rounded(number: float) -> int:
     return int(float(f"{number:.2g}"))
 
 
-def method(*languages: str) -> str:
-    served = (is_chinese(language) or set(scripts(language)) <= MOSES_SCRIPTS for language in languages)
+def method(*codes: str) -> str:
+    served = (one.chinese or set(one.scripts) <= MOSES_SCRIPTS for one in map(language, codes))
     return "bpe" if all(served) else "sentencepiece"
 
 
@@ -93,7 +94,7 @@ def write_starter(source: str, target: str, given: Given, fetched: Callable[[Cor
     """Write the config, and the sets that it holds out. Returns what to tell the user."""
     parse_config({"source": source, "target": target, "data": {"train": given["train"], "valid": "-", "test": "-"}})
     missing = [key for key in ("valid", "test") if not given[key]]
-    files = {key: [HELD_OUT / f"{key}.{language}" for language in (source, target)] for key in missing}
+    files = {key: [HELD_OUT / f"{key}.{code}" for code in (source, target)] for key in missing}
     if taken := [path for path in chain([CONFIG], *files.values()) if path.exists() or path.is_symlink()]:
         raise SemaugError(f"{taken[0]} exists already, and is left as it is")
 
@@ -105,7 +106,7 @@ def write_starter(source: str, target: str, given: Given, fetched: Callable[[Cor
     survey = Survey.of(chain.from_iterable(corpus.pairs() for corpus in read("train")))
     if not survey.pairs:
         raise SemaugError("--train has no pair with text on both sides")
-    misfiled = [language for side, language in enumerate((source, target)) if survey.is_misfiled(side, language)]
+    misfiled = [code for side, code in enumerate((source, target)) if survey.is_misfiled(side, code)]
     clean = Cleaning(untranslated=True, wrong_script=not misfiled)
     screen = Screen(source, target, clean.limit // 2, clean.max_ratio, clean.causes, Conventions(tokenized=True))
     held_out = _hold_out(survey, screen, others, missing)
@@ -126,7 +127,7 @@ def write_starter(source: str, target: str, given: Given, fetched: Callable[[Cor
         f"  {source}: {example[0]!r:.200}",
         f"  {target}: {example[1]!r:.200}",
     ]
-    notes += [f"Much of the '{language}' side is in another script. Are the sides swapped?" for language in misfiled]
+    notes += [f"Much of the '{code}' side is in another script. Are the sides swapped?" for code in misfiled]
     notes += [f"Held out {len(pairs):,} as {HELD_OUT / key}." for key, pairs in held_out.items()]
     if choices["method"] == "sentencepiece" and not find_spec("sentencepiece"):
         notes.append("These languages need SentencePiece: pip install 'semaug[sentencepiece]'")

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from logging import ERROR
 from pathlib import Path
 from typing import Any, Self
 
 import torch
 
 from semaug.errors import SemaugError
+from semaug.experiment.cards import is_code
 from semaug.extras import extra
 
 MAX_LENGTH = 250  # source ids at once. Translation models have learnt from sentences, whatever their positions allow
@@ -27,7 +29,7 @@ class Checkpoint:
             from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
         safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-        with blaming(name), _without_bars():
+        with blaming(name), _quietly():
             tokenizer = AutoTokenizer.from_pretrained(folder, **safely)
             model, report = AutoModelForSeq2SeqLM.from_pretrained(
                 folder, dtype=torch.float32, weights_only=True, output_loading_info=True, **safely
@@ -38,7 +40,19 @@ class Checkpoint:
         files = [*tokenizer.vocab_files_names.values()]
         if files and not any((folder / file).exists() for file in [*files, "tokenizer.json"]):
             raise SemaugError(f"{name} is incomplete: it has no tokeniser ({', '.join(files)})")
+        if model.config.model_type == "marian" and model.config.tie_word_embeddings:
+            _tie(model)
         return cls(name, model.eval().requires_grad_(False), tokenizer)
+
+    @property
+    def language_ids(self) -> dict[str, int]:
+        """The language codes of NLLB, M2M100 and mBART. Other tokenisers have none."""
+        if not hasattr(self.tokenizer, "set_src_lang_special_tokens"):
+            return {}
+        if hasattr(self.tokenizer, "lang_code_to_id"):
+            return dict(self.tokenizer.lang_code_to_id)
+        added = self.tokenizer.added_tokens_decoder.items()
+        return {token.content: i for i, token in added if is_code(token.content, token.special)}
 
     @property
     def positions(self) -> int | None:
@@ -48,6 +62,22 @@ class Checkpoint:
     @property
     def max_length(self) -> int:
         return min(MAX_LENGTH, self.positions // 2) if self.positions else MAX_LENGTH
+
+
+def _tie(model: Any) -> None:
+    """Make a Marian model's embeddings its output layer, as transformers did before its release 5.
+
+    The converter long saved a random `lm_head` beside them. transformers keeps it, and even takes it for any table
+    that the file leaves out. No other family is tied here: T5's config claims a tie where the head is its own.
+    """
+    inner = model.model
+    tables = [inner.decoder.embed_tokens]
+    if model.config.share_encoder_decoder_embeddings:
+        tables = [inner.shared, *tables, inner.encoder.embed_tokens]
+    head = model.lm_head.weight
+    weight = next((table.weight for table in tables if table.weight is not head), head)
+    for module in (*tables, model.lm_head):
+        module.weight = weight
 
 
 @contextmanager
@@ -63,13 +93,16 @@ def blaming(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def _without_bars() -> Iterator[None]:
+def _quietly() -> Iterator[None]:
+    """Without progress bars, and without its warnings of missing or untied weights, which `read` deals with."""
     from transformers.utils import logging
 
-    shown = logging.is_progress_bar_enabled()
+    shown, verbosity = logging.is_progress_bar_enabled(), logging.get_verbosity()
+    logging.set_verbosity(max(verbosity, ERROR))
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         yield
     finally:
+        logging.set_verbosity(verbosity)
         if shown:
             logging.enable_progress_bar()  # type: ignore[no-untyped-call]

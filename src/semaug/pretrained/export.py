@@ -1,9 +1,10 @@
 """A plain Transformer as a CTranslate2 model."""
 
+import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import nn
@@ -11,8 +12,11 @@ from torch import nn
 from semaug.decoding.stepper import EXTRA_LENGTH
 from semaug.errors import SemaugError
 from semaug.extras import extra
+from semaug.models.encoder_decoder import EncoderDecoder
 from semaug.models.folder import Model
+from semaug.models.layers import CrossAttention, DecoderLayer, Dropout, EncoderLayer, FeedForward, SelfAttention
 from semaug.models.network import Network
+from semaug.models.products import Linear
 from semaug.models.transformer import Transformer
 from semaug.pretrained.seq2seq import Seq2Seq
 from semaug.pretrained.tokens import Tokens, names
@@ -21,6 +25,23 @@ from semaug.text.codec import BOS, EOS, PAD, UNK
 POSITIONS = 1024 + EXTRA_LENGTH  # CTranslate2 reads 1,024 tokens of a line by default, and no model of ours more
 BANNED = -1e4  # as a logit, within the range of float16
 ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "swish": "SWISH"}
+
+# What `write_network` expresses. Any other setting must have its default, and there may be no other layer or weight.
+SETTINGS = {
+    *("encoder_layers", "decoder_layers", "width", "feed_forward", "heads", "dropout"),
+    *("source_types", "target_types", "shared_embeddings", "output_bias"),
+    *("latent_size", "kl_anneal", "free_nats"),  # which do nothing without `latent`
+}
+CHOICES = {"norm": ("pre", "post"), "activation": tuple(ACTIVATIONS)}
+LAYERS = (
+    *(Transformer, EncoderLayer, DecoderLayer, SelfAttention, CrossAttention, FeedForward),
+    *(Linear, Dropout, nn.LayerNorm, nn.Identity, nn.ModuleList),
+)
+WEIGHTS = re.compile(
+    r"source_embedding|target_embedding|output_bias|(encoder_norm|decoder_norm|(en|de)coder\.\d+\."
+    r"(attention\.query_key_value|cross_attention\.(query|key_value)|feed_forward\.inner"
+    r"|(attention|cross_attention|feed_forward)\.(norm|output)))\.(weight|bias)"
+)
 
 
 def export(model: Model[Network], folder: Path) -> None:
@@ -40,15 +61,20 @@ def export(model: Model[Network], folder: Path) -> None:
 def expressible(network: Network) -> Transformer:
     if isinstance(network, Seq2Seq):
         reason = "it runs through transformers. CTranslate2's own ct2-transformers-converter takes most such models"
-    elif not isinstance(network, Transformer):
-        reason = "CTranslate2 has no recurrent networks"
-    elif network.architecture.scn:
-        reason = "CTranslate2 has nothing like the SCN between encoder and decoder. Export a baseline or syn system"
-    elif latent := network.architecture.latent:
-        reason = f"CTranslate2's decoder takes no latent variables, which {latent.upper()} needs"
+    elif extra_part := next(_beyond_plain(network), None):
+        reason = f"it has {extra_part}, and only a plain Transformer can be, such as a baseline or syn system"
     else:
-        return network
+        return cast(Transformer, network)
     raise SemaugError(f"this model cannot be exported: {reason}.")
+
+
+def _beyond_plain(network: Network) -> Iterator[str]:
+    if isinstance(network, EncoderDecoder):
+        for key, value in network.architecture.model_dump(exclude=SETTINGS, exclude_defaults=True).items():
+            if value not in CHOICES.get(key, ()):
+                yield f"the setting {key}: {str(value).lower()}"
+    yield from (f"a layer {type(layer).__name__}" for layer in network.modules() if type(layer) not in LAYERS)
+    yield from (f"the weight {name}" for name in network.state_dict() if not WEIGHTS.fullmatch(name))
 
 
 @torch.inference_mode()

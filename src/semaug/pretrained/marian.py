@@ -6,12 +6,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from semaug.experiment.cards import marian_obstacle
+from semaug.experiment.steering import Direction
 from semaug.models.architecture import Activation, Architecture
 from semaug.models.folder import Model
 from semaug.models.network import aligned
 from semaug.models.transformer import Transformer
 from semaug.pretrained.checkpoint import Checkpoint
-from semaug.pretrained.steering import Direction
 from semaug.text.sentencepieces import SentencePieceCodec
 
 ACTIVATIONS: dict[str, Activation] = {"relu": "relu", "gelu": "gelu", "swish": "swish", "silu": "swish"}
@@ -37,11 +38,8 @@ def fits(checkpoint: Checkpoint) -> bool:
     model, config = checkpoint.model, checkpoint.model.config
     return bool(
         config.model_type == "marian"
-        and config.activation_function in ACTIVATIONS
-        and config.encoder_ffn_dim == config.decoder_ffn_dim
-        and config.encoder_attention_heads == config.decoder_attention_heads
+        and not marian_obstacle(config.to_dict(), "<0x00>" in checkpoint.tokenizer.decoder.values())
         and torch.equal(model.lm_head.weight, model.model.decoder.embed_tokens.weight)
-        and "<0x00>" not in checkpoint.tokenizer.decoder.values()
     )
 
 

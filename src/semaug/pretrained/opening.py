@@ -3,19 +3,16 @@
 from pathlib import Path
 
 from semaug.decoding.translator import Translator
-from semaug.errors import SemaugError
 from semaug.experiment import formats, hub
-from semaug.experiment.origins import Pretrained, Steering, file_names, local_folder
+from semaug.experiment.cards import read_card
+from semaug.experiment.origins import Pretrained, file_names, local_folder
 from semaug.experiment.settings import Device, Precision, validated
-from semaug.files import read_json
+from semaug.experiment.steering import Direction, steer
 from semaug.models.devices import choose_device, choose_dtype
 from semaug.models.folder import Model
 from semaug.models.network import Network
 from semaug.pretrained import marian, seq2seq
 from semaug.pretrained.checkpoint import Checkpoint, blaming
-from semaug.pretrained.steering import Direction, complete
-
-DIRECTION = "semaug.json"  # beside the files of an imported Hugging Face model
 
 
 def open_translator(
@@ -38,25 +35,13 @@ def open_model(model: str | Path, **options: str | None) -> Model[Network]:
 
 def read_model(given: Pretrained, folder: Path, **languages: str) -> tuple[Model[Network], Direction]:
     """The model in `folder`, and how it is steered. `languages` are the `source` and `target` that are needed."""
-    name, steering = given.model, given.model_dump(include=set(Steering.model_fields), exclude_none=True)
-    if formats.family(name, file_names(folder), folder.joinpath) == formats.OURS:
-        if steering:
-            raise SemaugError(f"{name} is a semaug model, which takes no {next(iter(steering))}")
-        model = Model.load(folder)
-        return model, _expect(name, Direction(source=model.source.language, target=model.target.language), languages)
+    name = given.model
+    if (family := formats.family(name, file_names(folder), folder.joinpath)) == formats.OURS:
+        return Model.load(folder), steer(name, read_card(name, family, folder), given, **languages)
+    card = read_card(name, family, folder)
     with blaming(name):
-        saved = read_json(folder / DIRECTION) if (folder / DIRECTION).exists() else {}
-        if saved and not steering:
-            _expect(name, Direction(**saved), languages)
         checkpoint = Checkpoint.read(name, folder)
-        direction = complete(checkpoint, Direction(**saved | languages | steering))
-        return (marian.convert if marian.fits(checkpoint) else seq2seq.wrap)(checkpoint, direction), direction
-
-
-def _expect(name: str, direction: Direction, languages: dict[str, str]) -> Direction:
-    if languages and languages != {"source": direction.source, "target": direction.target}:
-        raise SemaugError(
-            f"{name} translates {direction.source} to {direction.target}, "
-            f"but here a model from {languages['source']} to {languages['target']} is needed"
-        )
-    return direction
+        direction = steer(name, card._replace(codes=list(checkpoint.language_ids)), given, **languages)
+        if marian.fits(checkpoint):
+            return marian.convert(checkpoint, direction), direction
+        return seq2seq.wrap(checkpoint, direction, map(card.tag.format, card.tags)), direction

@@ -12,12 +12,12 @@ from torch.nn.functional import pad
 
 from semaug.decoding.stepper import BANNED
 from semaug.errors import SemaugError
+from semaug.experiment.steering import Direction
 from semaug.models.folder import Model
 from semaug.models.network import Decoding, Network
 from semaug.models.products import Linear
 from semaug.models.rows import Rows
 from semaug.pretrained.checkpoint import Checkpoint
-from semaug.pretrained.steering import Direction, language_ids
 from semaug.text.codec import EOS, SPECIALS, Codec
 from semaug.text.lines import normalise
 
@@ -25,25 +25,28 @@ CODE_IS_START = ("MBartTokenizer", "PLBartTokenizer")  # the others put the lang
 WORD_STARTS = ("\u2581", "\u0120", " ")  # in SentencePiece, in byte-level BPE, in plain bytes
 
 
-def wrap(checkpoint: Checkpoint, direction: Direction) -> Model["Seq2Seq"]:
+def wrap(checkpoint: Checkpoint, direction: Direction, tags: Iterable[str] = ()) -> Model["Seq2Seq"]:
+    """`tags` are the tokens that ask for a language, which are no more text than the tokeniser's own are."""
     if direction.source_code:
         checkpoint.tokenizer.src_lang = direction.source_code
-    network = Seq2Seq(checkpoint, direction)
+    controls = control_ids(checkpoint, tags)
+    network = Seq2Seq(checkpoint, direction, controls)
     network.check(checkpoint.name)
-    source, target = (TheirCodec(language, checkpoint.tokenizer) for language in (direction.source, direction.target))
+    source, target = (TheirCodec(side, checkpoint.tokenizer, controls) for side in (direction.source, direction.target))
     return Model(network, source, target, checkpoint.max_length)
 
 
-def control_ids(tokenizer: Any) -> set[int]:
-    return {*tokenizer.all_special_ids, *language_ids(tokenizer).values()}
+def control_ids(checkpoint: Checkpoint, tags: Iterable[str] = ()) -> set[int]:
+    tokenizer = checkpoint.tokenizer
+    return {*tokenizer.all_special_ids, *checkpoint.language_ids.values(), *map(tokenizer.convert_tokens_to_ids, tags)}
 
 
 class TheirCodec(Codec):
-    def __init__(self, language: str, tokenizer: Any) -> None:
+    def __init__(self, language: str, tokenizer: Any, controls: set[int]) -> None:
         pieces = {i: piece for piece, i in tokenizer.get_vocab().items()}  # the source's, if the target has its own
         super().__init__(language, "", [pieces.get(i, "") for i in range(max(pieces) + 1)])
         self._tokenizer = tokenizer
-        self._controls = control_ids(tokenizer) - {tokenizer.unk_token_id}
+        self._controls = controls - {tokenizer.unk_token_id}
 
     def encode(self, line: str) -> list[int]:
         ids: list[int] = []
@@ -62,7 +65,7 @@ class TheirCodec(Codec):
 
 
 class Seq2Seq(Network):
-    def __init__(self, checkpoint: Checkpoint, direction: Direction) -> None:
+    def __init__(self, checkpoint: Checkpoint, direction: Direction, controls: set[int]) -> None:
         super().__init__()
         self.model, tokenizer = checkpoint.model, checkpoint.tokenizer
         for module in self.model.modules():
@@ -77,7 +80,7 @@ class Seq2Seq(Network):
         self.types: int = min(
             getattr(tokenizer, "tgt_vocab_size", len(tokenizer)), len(self.model.get_output_embeddings().weight)
         )
-        self.controls = [i + SPECIALS for i in {*control_ids(tokenizer), self.end} if i < self.types]
+        self.controls = [i + SPECIALS for i in {*controls, self.end} if i < self.types]
 
     @property
     def target_types(self) -> int:
@@ -192,7 +195,7 @@ def _frame(tokenizer: Any, prefix: str) -> tuple[list[int], list[int]]:
 def _start(checkpoint: Checkpoint, code: str | None) -> list[int]:
     """What the decoder reads before it first chooses."""
     settings, tokenizer = checkpoint.model.generation_config, checkpoint.tokenizer
-    forced = language_ids(tokenizer)[code] if code else settings.forced_bos_token_id
+    forced = checkpoint.language_ids[code] if code else settings.forced_bos_token_id
     if code and type(tokenizer).__name__ in CODE_IS_START:
         return [forced]
     start = settings.bos_token_id if settings.decoder_start_token_id is None else settings.decoder_start_token_id

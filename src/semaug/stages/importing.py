@@ -4,31 +4,28 @@ import shutil
 
 import torch
 
-from semaug.errors import SemaugError
 from semaug.experiment import formats
+from semaug.experiment.cards import DIRECTION
 from semaug.experiment.jobs.imports import Import
 from semaug.experiment.origins import file_names
 from semaug.files import write_json
-from semaug.pretrained.opening import DIRECTION, read_model
+from semaug.pretrained.opening import read_model
 from semaug.pretrained.seq2seq import Seq2Seq
 from semaug.stages.artefact import Results, Workspace
 
 
 def import_model(job: Import, space: Workspace) -> Results:
     torch.set_num_threads(space.threads)
-    origin, place = job.origin, space.out / "model"
-    folder = origin.fetch()
+    folder, place = job.origin.fetch(), space.out / "model"
+    origin = job.origin.checked(job.source, job.target, job.to_train)
     model, direction = read_model(origin, folder, source=job.source, target=job.target)
     if isinstance(model.network, Seq2Seq):
-        if job.to_train:
-            raise SemaugError(f"{origin.model} has a shape that only transformers can run, so it cannot be fine-tuned")
         place.mkdir()
         for name in formats.needed(file_names(folder)):
             shutil.copyfile(folder / name, place / name)
         write_json(place / DIRECTION, direction.model_dump())
-    elif job.to_train and getattr(model.network, "scn", None):
-        raise SemaugError(f"{origin.model} has an SCN, so it is no starting point. Give a baseline or syn system.")
     else:
+        model.source.language, model.target.language = job.source, job.target  # as the experiment spells them
         model.save(place)  # type: ignore[misc]
     return {
         "family": origin.family,
