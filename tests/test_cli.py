@@ -48,3 +48,32 @@ def test_a_fault_is_one_line(model, tmp_path, arguments, stdin, message):
     done = semaug(tmp_path, *arguments, stdin=stdin, check=False)
     assert (done.returncode, done.out, done.err.count("\n")) == (1, "", 1)
     assert message in done.err
+
+
+def test_score_gives_a_list_for_several_translations(tmp_path):
+    write_lines(tmp_path / "good", ["a b c d e"])
+    write_lines(tmp_path / "poor", ["a b c d x"])
+
+    def score(*names):
+        options = [word for name in names for word in ("--hyp", name)]
+        return json.loads(semaug(tmp_path, "score", *options, "--ref", "good", "--lang", "en").out)
+
+    good, poor = score("good", "poor")
+    assert (good["hyp"], round(good["bleu"]), round(poor["bleu"])) == ("good", 100, 67)
+    assert poor == {"hyp": "poor"} | score("poor")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "option"),
+    [
+        ("translate --model a --model=b", "--model"),
+        ("score --hyp a --ref b --lang de --lang en", "--lang"),
+        ("init --source en --target de --train a --train b --test c --test d", "--test"),
+        ("run --config hbar=1 -C samples=2", "--config"),
+        ("status --configfile a --configfiles=b", "--configfile"),
+    ],
+)
+def test_an_option_is_refused_where_repeating_it_would_drop_a_value(tmp_path, arguments, option):
+    done = semaug(tmp_path, *arguments.split(), check=False)
+    assert done.returncode == 1
+    assert done.err.startswith(f"semaug: {option} is given 2 times")

@@ -4,10 +4,13 @@ import logging
 import os
 import sys
 import traceback
+from collections import Counter
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from semaug import SemaugError
 from semaug.cli import export, models, text
@@ -23,40 +26,68 @@ log = logging.getLogger("semaug")
 
 Log = Annotated[Path, typer.Option("--log")]
 
+# Snakemake's options that take a list, by each of their names. Given twice, it would keep only the last list.
+LISTS = {
+    **dict.fromkeys(["--config", "-C"], "--config"),
+    **dict.fromkeys(["--configfile", "--configfiles"], "--configfile"),
+    **dict.fromkeys(["--resources", "--res"], "--resources"),
+    **dict.fromkeys(["--forcerun", "-R"], "--forcerun"),
+    **{name: name for name in ("--set-resources", "--default-resources", "--set-threads", "--until", "--omit-from")},
+}
 
-@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True}, add_help_option=False)
+
+class Command(TyperCommand):
+    """A command that refuses a repeated option where the parser would drop all its values but the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, passed_on, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            if times > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                raise SemaugError(f"{option.opts[0]} is given {times} times, but takes one value")
+        for name, times in Counter(LISTS.get(word.partition("=")[0]) for word in passed_on).items():
+            if name and times > 1:
+                raise SemaugError(f"{name} is given {times} times. Give it once, followed by all its values.")
+        return super().parse_args(ctx, args)
+
+
+command = partial(app.command, cls=Command)
+
+
+@command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True}, add_help_option=False)
 def run(context: typer.Context) -> None:
     """Run the workflow in this folder. Takes Snakemake's arguments."""
     from semaug.cli.launch import snakemake_command
     from semaug.experiment.store import keep_caches_here
 
     keep_caches_here()
-    command = snakemake_command(context.args)
-    os.execv(command[0], command)
+    snakemake = snakemake_command(context.args)
+    os.execv(snakemake[0], snakemake)
 
 
-for command in (models.translate, models.sample, export.export, *text.COMMANDS):
-    app.command()(command)
+for function in (models.translate, models.sample, export.export, *text.COMMANDS):
+    command()(function)
 
 
-@app.command()
+@command()
 def score(
-    hyp: Annotated[Path, typer.Option(metavar="FILE", help="The translation, as raw text.")],
+    hyp: Annotated[list[Path], typer.Option(metavar="FILE", help="A translation, as raw text. Repeat it for several.")],
     ref: Annotated[list[Path], typer.Option(metavar="FILE", help="A reference. Repeat it for several.")],
     lang: Annotated[str, typer.Option(help="Their language, which chooses BLEU's tokeniser.")],
     metric: Annotated[
         list[str] | None, typer.Option(help="Also multi_bleu, multi_bleu_lc, mteval_v11b or mteval_v13a. Repeatable.")
     ] = None,
 ) -> None:
-    """Print sacreBLEU and chrF, with their signatures, as JSON."""
+    """Print sacreBLEU and chrF, with their signatures, as JSON: for several translations, a list."""
     import json
 
     from semaug.evaluation.scores import score_files
 
-    print(json.dumps(score_files(hyp, ref, lang, metric or []), indent=1))
+    scores = [score_files(path, ref, lang, metric or []) for path in hyp]
+    named = [{"hyp": str(path)} | found for path, found in zip(hyp, scores, strict=True)]
+    print(json.dumps(named if len(hyp) > 1 else scores[0], indent=1))
 
 
-@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+@command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def status(context: typer.Context) -> None:
     """Show what is done, running and to do, and why. Takes --configfile and --config, as a run does."""
     from semaug.cli.planning import planned
@@ -65,7 +96,7 @@ def status(context: typer.Context) -> None:
     print(status(planned(context.args)))
 
 
-@app.command()
+@command()
 def clean(delete: Annotated[bool, typer.Option("--delete", help="Delete them.")] = False) -> None:
     """List the artefacts that no experiment in this folder uses."""
     from semaug.experiment.cleanup import clean
@@ -73,7 +104,7 @@ def clean(delete: Annotated[bool, typer.Option("--delete", help="Delete them.")]
     print(clean(delete))
 
 
-@app.command(hidden=True)
+@command(hidden=True)
 def build(artefact: Path, log_file: Log, threads: int = 1, gpus: int = 0) -> None:
     """Make one planned artefact. The workflow's rules call this."""
     from semaug.stages.build import build
@@ -82,7 +113,7 @@ def build(artefact: Path, log_file: Log, threads: int = 1, gpus: int = 0) -> Non
     build(artefact, threads, gpus)
 
 
-@app.command(hidden=True)
+@command(hidden=True)
 def fetch(artefact: Path, log_file: Log) -> None:
     """Take one planned artefact from the shared cache."""
     from semaug.experiment.jobs import load_job
