@@ -5,6 +5,7 @@ import pytest
 import torch
 from toys import learn_codec, network, sentences
 
+from semaug import SemaugError
 from semaug.data.ragged import Ragged
 from semaug.decoding import stepper as stepper_module
 from semaug.decoding.batching import decode, one_a_row
@@ -213,3 +214,11 @@ def test_a_decoding_step_compiles_without_a_break(model):
     compiled = torch.compile(step, fullgraph=True, backend="aot_eager")
     one, other = (Stepper(model, one_a_row(SOURCES, CPU), 3) for _ in range(2))
     torch.testing.assert_close(compiled(one), step(other))
+
+
+@pytest.mark.parametrize("cell", [None, math.nan, 7, b"one"])
+@pytest.mark.parametrize("method", [Translator.translate, Translator.sample])
+def test_a_line_that_is_not_text_is_refused_by_its_number(method, cell):
+    codec = learn_codec("en", ["one"])
+    with pytest.raises(SemaugError, match=r"line 2 is .*, not text"):
+        method(Translator(Model(network(False), codec, codec, 10)), ["one", cell])
