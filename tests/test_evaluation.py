@@ -1,5 +1,6 @@
 import html
 import random
+import unicodedata
 from itertools import combinations, cycle, repeat
 
 import pandas as pd
@@ -12,7 +13,7 @@ from semaug import SemaugError
 from semaug.evaluation.conventions import METRICS
 from semaug.evaluation.diversity import measure
 from semaug.evaluation.paraphrases import consistency
-from semaug.evaluation.scores import score, score_files, scored
+from semaug.evaluation.scores import corpus_bleu, score, score_files, scored
 from semaug.evaluation.significance import p_value
 from semaug.evaluation.threshold import choose_hbar
 from semaug.text.lines import read_lines
@@ -34,6 +35,48 @@ def test_the_brevity_penalty_takes_the_closest_reference():
 def test_chinese_is_scored_by_characters(language):
     assert score(["我喜欢这只小猫"], [["我喜欢这只小狗"]], language)["bleu"] == pytest.approx(80.9, abs=0.05)
     assert measure([["我喜欢这只小猫"]], ["我喜欢这只小狗"], language)["bleu"] == pytest.approx(80.9, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("codes", "line"),
+    [
+        ("ja jpn JA-jp jpn_Jpan", "明日は雨が降るでしょう。"),
+        ("th tha_Thai qaa-Thai", "พรุ่งนี้ฝนจะตก"),
+        ("km khm", "ថ្ងៃស្អែកនឹងមានភ្លៀង"),
+        ("lo lao", "ມື້ອື່ນຝົນຈະຕົກ"),
+        ("my bur mya", "မနက်ဖြန်မိုးရွာမယ်"),
+        ("bo tib dz", "སང་ཉིན་ཆར་པ་འབབ"),
+    ],
+)
+def test_a_script_without_spaces_is_scored_by_characters_under_every_code(codes, line):
+    expected = sacrebleu.corpus_bleu([line[1:]], [[line]], tokenize="char").score
+    for code in codes.split():
+        scores = score([line[1:]], [[line]], code, ["multi_bleu"])
+        assert 80 < scores["bleu"] == scores["multi_bleu"] == corpus_bleu([line[1:]], [line], code) == expected
+        assert all("tok:char" in scores[f"{metric}_signature"] for metric in ("bleu", "multi_bleu"))
+        assert measure([[line[1:]]], [line], code)["syn_real"] == 1
+
+
+@pytest.mark.parametrize(("code", "others"), [("en", "eng EN-us"), ("fr", "fra fre"), ("tr", "tur_Latn")])
+def test_every_spelling_of_a_language_scores_alike(code, others):
+    texts = ["It's l'eau, Mr. IŞIK said to us."], [["It's l'air, Mr. ışık said to us."]]
+    assert all(score(*texts, other, METRICS) == score(*texts, code, METRICS) for other in others.split())
+
+
+def test_an_unknown_language_is_not_scored():
+    with pytest.raises(SemaugError, match="Did you mean 'zh'"):
+        score(["我"], [["我"]], "cn")
+
+
+def test_composed_and_decomposed_letters_are_the_same_and_the_signature_says_so():
+    line = "Tôi muốn học tiếng Việt ở đây"
+    apart = unicodedata.normalize("NFD", line)
+    for hypothesis, reference in ((line, apart), (apart, line)):
+        scores = score([hypothesis], [[reference], [None]], "vi", METRICS)
+        assert [scores[name] for name in METRICS] == pytest.approx([100] * len(METRICS))
+        assert all(scores[f"{name}_signature"].endswith("|unicode:nfc") for name in METRICS)
+    assert corpus_bleu([line], [apart], "vi") == pytest.approx(100)
+    assert "nfc" not in score([line], [[line]], "vi")["bleu_signature"]
 
 
 @pytest.mark.parametrize("references", [[["a"], ["b"]], [["a", "b", "c"]], ["ab"], []])

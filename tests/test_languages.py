@@ -34,7 +34,15 @@ def test_an_unknown_code_is_refused_with_a_hint(code, hint):
 
 
 def test_scripts_follow_from_the_code():
-    stated = {"zh": "Hans", "zh-TW": "Hant", "sr": "Cyrl Latn", "hbs": "Latn", "pa-PK": "Arab", "qaa": "", "src": ""}
+    stated = {
+        "zh": "Hans",
+        "zh-TW": "Hant",
+        "sr": "Cyrl Latn",
+        "hbs": "Cyrl Latn",
+        "pa-PK": "Arab",
+        "qaa": "",
+        "src": "",
+    }
     assert {code: " ".join(language(code).scripts) for code in stated} == stated
     assert not any(language(code).spaced for code in ["ja", "tha", "km", "lo", "my", "bo", "dz", "yue", "qaa-Thai"])
     assert all(language(code).spaced for code in ["ko", "vi", "zh-Latn", "qaa", "tgt"])

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from toys import make, results, toy_config, write_corpus, write_lines
+from toys import make, number_pairs, results, toy_config, write_corpus, write_lines
 from xxhash import xxh3_128_hexdigest
 
 import semaug
@@ -18,6 +18,7 @@ from semaug.text.cleaning import in_wrong_script, overlapping
 from semaug.text.codec import UNK, Codec
 from semaug.text.corpus import Corpus
 from semaug.text.lines import read_lines
+from semaug.text.rules import implied_rules
 from semaug.text.sentencepieces import SentencePieceCodec
 
 
@@ -80,7 +81,7 @@ def test_each_filter_drops_its_own_pairs_and_can_be_turned_off(config, off):
         ("sr", "Dobar dan", False),
         ("sr-Cyrl", "Dobar dan", True),
         ("ru", "2024!", False),
-        ("xx", "какой-то", False),
+        ("qaa", "какой-то", False),
     ],
 )
 def test_names_numbers_and_second_alphabets_are_not_the_wrong_script(language, line, wrong):
@@ -166,22 +167,23 @@ def test_a_run_with_every_option_leaves_a_model_that_keeps_it(config):
     assert list(read_lines(plan.view["synthetic"] / "train.de.gz"))[-6:] == ["eins."] * 3 + [""] * 3
 
 
+def child(config, parent):
+    jobs = {}
+    corpus = Prepared(Preparation(Builder(parse_config(config), jobs), codecs=parent).prepared)
+    for path, job in jobs.items():
+        job.save()
+        build(path, 1)
+    return corpus
+
+
 def test_a_parent_model_gives_its_codecs_and_requires_their_conventions(config):
     lower = config | {"data": config["data"] | {"lowercase": True}, "train": {"updates": 1}}
     [parent] = make(lower, "reverse").targets["reverse"]
     write_corpus("train", [("One, TWO.", "Eins zwei.")])
 
-    def child(config):
-        jobs = {}
-        corpus = Prepared(Preparation(Builder(parse_config(config), jobs), codecs=parent).prepared)
-        for path, job in jobs.items():
-            job.save()
-            build(path, 1)
-        return corpus
-
     with pytest.raises(SemaugError, match=r"data\.lowercase must be true"):
-        child(config)
-    corpus = child(lower)
+        child(config, parent)
+    corpus = child(lower, parent)
     assert corpus.codec(0) == Codec.load(parent / "model", "en")
     assert corpus.train(0).tolist() == [corpus.codec(0).encode("one, two.")]
     assert UNK in corpus.train(0).ids
@@ -201,3 +203,65 @@ def test_a_badly_described_corpus_is_refused(config, train, message):
     config["data"]["train"] = train
     with pytest.raises(SemaugError, match=message):
         key(config)
+
+
+def into(config, target, pairs, **data):
+    for name, part in {"train": pairs, "valid": [("a", "b")], "test": [("c", "d")]}.items():
+        write_corpus(name, part, ("en", target))
+    return config | {"target": target, "data": config["data"] | data}
+
+
+@pytest.mark.parametrize(
+    ("target", "settings", "moved"),
+    [
+        *[(code, {}, False) for code in ("de-AT", "zho", "yue", "tr", "nob", "nij", "ko", "tgt")],
+        *[(code, {}, True) for code in ("deu", "ja", "th", "wuu")],
+        ("deu", {"subwords": {"method": "sentencepiece"}}, False),
+        ("ja", {"subwords": {"method": "sentencepiece"}}, False),
+        ("jpn", {"subwords": {"method": "sentencepiece"}}, True),
+        ("zh-TW", {"clean": {"wrong_script": True}}, False),
+        ("pa-PK", {"clean": {"wrong_script": True}}, True),
+    ],
+)
+def test_rules_are_in_the_key_only_where_they_change_the_work(config, target, settings, moved):
+    jobs = {}
+    path = Preparation(Builder(parse_config(into(config, target, [("e", "f")]) | settings), jobs)).prepared
+    assert ("rules" in jobs[path].model_dump(context="key")) == moved
+
+
+def test_turkish_is_lowercased_by_its_own_rules_unless_the_parent_model_was_not(config, monkeypatch):
+    config = into(config, "tr", [("Warm light", "ILIK IŞIK")], lowercase=True) | {"train": {"updates": 1}}
+    assert text(prepared(config), 1) == ["ılık ışık"]
+    with monkeypatch.context() as earlier:  # a model as 0.2.0 made it
+        for module in ("text.codec", "text.cleaning", "experiment.preparation"):
+            earlier.setattr(f"semaug.{module}.rules_of", lambda language: implied_rules(language.code))
+        [parent] = make(config, "reverse").targets["reverse"]
+    assert text(child(config, parent), 1) == ["ilik işik"]
+
+
+@pytest.mark.parametrize(
+    ("cause", "spoil"),
+    [
+        ("lopsided", lambda target: f"{target} " * 6),
+        ("empty", lambda _: ""),
+        ("overlong", lambda target: f"{target} " * 300),
+    ],
+)
+def test_a_great_loss_stops_the_run_until_it_is_accepted(config, cause, spoil):
+    pairs = [(source, spoil(target) if i < 8 else target) for i, (source, target) in enumerate(number_pairs(20))]
+    config = into(config, "de", pairs)
+    with pytest.raises(SemaugError, match=rf"8 of 20 pairs \(40%\): 8 {cause}\. .*max_dropped: 0\.4}}"):
+        prepared(config)
+    corpus = prepared(config | {"clean": {"max_dropped": 0.4}})
+    assert (len(corpus.lines), corpus.folder) == (12, key(config))
+
+
+def test_blank_rows_and_duplicates_are_no_loss(config):
+    assert len(prepared(into(config, "de", [*number_pairs(5), *[("", " ")] * 5] * 4)).lines) == 5
+
+
+def test_a_great_loss_of_monolingual_text_stops_the_run(config):
+    write_lines("news", ["eins zwei.", "", *(f"{i} " * 101 for i in range(3))])
+    config["data"]["mono"] = "news"
+    with pytest.raises(SemaugError, match=r"data\.mono: .* 3 of 4 lines .* raise mono\.max_length"):
+        make(config | {"train": {"updates": 1}}, "synthesize")

@@ -6,7 +6,8 @@ from collections import Counter
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sacremoses import MosesTokenizer
+from sacremoses import MosesPunctNormalizer, MosesTokenizer
+from sacremoses.corpus import NonbreakingPrefixes
 from subword_nmt.apply_bpe import BPE
 from subword_nmt.learn_bpe import learn_bpe
 from toys import ROOT, learn_codec, write_corpus, write_lines
@@ -14,10 +15,12 @@ from toys import ROOT, learn_codec, write_corpus, write_lines
 from semaug import SemaugError
 from semaug.text.cleaning import Cleaner, Screen, hash_pairs
 from semaug.text.codec import SPECIALS, UNK, Codec
+from semaug.text.conventions import Conventions
 from semaug.text.corpus import Corpus
 from semaug.text.lines import MAX_LINE_BYTES, blocks, normalise, read_lines
 from semaug.text.parallel import parallel_map
-from semaug.text.subwords import Subwords, learn_codes
+from semaug.text.rules import OWN_PUNCTUATION, OWN_WORDS
+from semaug.text.subwords import HEADER, Subwords, learn_codes
 from semaug.text.tokenizers import JOIN, MARKS, Jieba, tokenizer
 
 AWKWARD = [
@@ -191,3 +194,67 @@ def test_the_first_of_each_pair_is_kept(corpus, block):
 
 def test_parallel_map_keeps_the_order():
     assert list(parallel_map(abs, range(0, -50, -1), workers=2)) == list(range(50))
+
+
+def words(codec, line):
+    return [word.strip(MARKS) for word in codec.conventions.words(line, codec.rules)]
+
+
+@pytest.mark.parametrize(
+    ("code", "lowercase", "line", "now", "before"),
+    [
+        ("eng", False, "It's ours", "It 's ours", "It ' s ours"),
+        ("fra_Latn", False, "l'eau", "l' eau", "l ' eau"),
+        ("ger", False, "am 3. Mai", "am 3. Mai", "am 3 . Mai"),
+        ("khm", False, "ខ្ញុំ", "ខ្ញុំ", "ខ ្ ញុំ"),
+        ("tr", True, "ILIK İZMİR", "ılık izmir", "ilik i ̇ zmi ̇ r"),
+        ("azj", True, "QIZ", "qız", "qiz"),
+    ],
+)
+def test_a_codec_keeps_the_rules_by_which_it_was_learnt(tmp_path, code, lowercase, line, now, before):
+    new = Codec(code, HEADER, ["a"], Conventions(lowercase=lowercase))
+    new.save(tmp_path)
+    assert (Codec.load(tmp_path, code), new.format) == (new, 3)
+    assert words(Codec.load(tmp_path, code), line) == now.split()
+
+    (tmp_path / f"conventions.{code}.json").write_text(f'{{"lowercase": {str(lowercase).lower()}}}')  # as in 0.2.0
+    old = Codec.load(tmp_path, code)
+    old.save(tmp_path)  # as training that starts from it does
+    assert Codec.load(tmp_path, code) == old != new
+    assert (words(old, line), old.format) == (before.split(), 1 + lowercase)
+
+
+@pytest.mark.parametrize("code", ["en-GB", "tr", "nob", "cmn", "ja", "nij", "src", "cn"])
+def test_rules_that_change_nothing_need_no_later_format(tmp_path, code):
+    Codec(code, HEADER, ["a"]).save(tmp_path)
+    assert Codec.load(tmp_path, code).format == 1
+    assert not list(tmp_path.glob("conventions.*"))
+
+
+def test_the_languages_with_rules_of_their_own_are_those_of_sacremoses():
+    with_prefixes = set(NonbreakingPrefixes().available_langs.values())
+    assert OWN_WORDS - with_prefixes == {"ja", "ko", "phrases"}
+    assert with_prefixes <= OWN_WORDS
+    generic = MosesPunctNormalizer("und").substitutions
+    assert {code for code in OWN_WORDS if MosesPunctNormalizer(code).substitutions != generic} == OWN_PUNCTUATION
+
+
+ONE_SENTENCE = {
+    "en": "I want to learn to read and write at this school.",
+    "jpn": "私はこの学校で読み書きを習いたいと思っています。",
+    "zh-Hant": "我想在這所學校學習讀書和寫字。",
+    "th": "ฉันอยากเรียนอ่านและเขียนหนังสือที่โรงเรียนแห่งนี้",
+    "lo": "ຂ້ອຍຢາກຮຽນອ່ານແລະຂຽນຢູ່ໂຮງຮຽນແຫ່ງນີ້",
+    "km": "ខ្ញុំចង់រៀនអាននិងសរសេរនៅសាលារៀននេះ។",
+    "my": "ကျွန်တော်ဒီကျောင်းမှာစာဖတ်စာရေးသင်ချင်ပါတယ်။",
+    "bo": "ང་སློབ་གྲྭ་འདིར་ཡི་གེ་འབྲི་ཀློག་སྦྱོང་འདོད་ཡོད།",
+}
+
+
+@pytest.mark.parametrize("tokenized", [False, True])
+@pytest.mark.parametrize("target", ONE_SENTENCE)
+def test_lengths_are_compared_alike_with_and_without_spaces(target, tokenized):
+    for source, line in ONE_SENTENCE.items():
+        screen = Screen(source, target, 250, 2.5, conventions=Conventions(tokenized=tokenized))
+        sound, long = screen([(line, ONE_SENTENCE[target]), (line, " ".join([ONE_SENTENCE[target]] * 6))]).lines
+        assert (source, sound[:1], long) == (source, b"\t", b"lopsided\n")

@@ -41,7 +41,8 @@ class Prepared:
 
     def hash_pairs(self, pairs: Iterable[Pair]) -> Hashes:
         """Of other text, to compare with `hashes`."""
-        return hash_pairs(Conventions(**self._index.get("conventions", {})).pairs(pairs, *self.languages))
+        conventions = Conventions(**self._index.get("conventions", {}))
+        return hash_pairs(conventions.pairs(pairs, self.codec(0).rules, self.codec(1).rules))
 
     @property
     def spans(self) -> list[tuple[int, int, float]]:

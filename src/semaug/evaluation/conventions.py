@@ -7,41 +7,49 @@ from sacrebleu.metrics.base import Metric
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
-from semaug.text.languages import is_chinese, primary
+from semaug.text.conventions import lower, punctuation_normaliser
+from semaug.text.languages import Language, language
 from semaug.text.lines import normalise
+from semaug.text.rules import JIEBA, rules_of
 from semaug.text.tokenizers import MARKS, tokenizer
 
 ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 
-def words(line: str, language: str) -> list[str]:
-    """Moses's tokens, or jieba's."""
-    return [word.strip(MARKS) for word in tokenizer(language).split(normalise(line))]
+def _by_characters(written: Language) -> bool:
+    """It has no spaces, and nothing here finds its words: sacreBLEU's tokeniser for Japanese needs MeCab."""
+    return not (written.spaced or written.chinese)
 
 
-def sacre_bleu(language: str) -> BLEU:
-    # Japanese has no spaces either, and sacreBLEU's tokeniser for it needs MeCab.
-    tokenize = "zh" if is_chinese(language) else "char" if primary(language) == "ja" else "13a"
+def words(line: str, code: str) -> list[str]:
+    """Moses's tokens or jieba's, or else characters."""
+    written, line = language(code), normalise(line)
+    if _by_characters(written):
+        return list(line.replace(" ", ""))
+    return [word.strip(MARKS) for word in tokenizer(rules_of(written)).split(line)]
+
+
+def sacre_bleu(code: str) -> BLEU:
+    written = language(code)
+    tokenize = "char" if _by_characters(written) else "zh" if written.chinese else "13a"
     return BLEU(tokenize=tokenize, force=True)
 
 
 class MultiBleu(BLEU):
     """Moses's tokenizer.perl, and then multi-bleu.perl, which does not smooth."""
 
-    def __init__(self, language: str, lowercase: bool = False) -> None:
+    def __init__(self, code: str, lowercase: bool = False) -> None:
         super().__init__(lowercase=lowercase, tokenize="none", smooth_method="none", force=True)
-        self._language = language
-        self.tokenizer_signature = "jieba" if is_chinese(language) else f"moses-{primary(language)}"
+        self._code, self._rules = code, rules_of(language(code))
+        by_words = "jieba" if self._rules == JIEBA else f"moses-{self._rules}"
+        self.tokenizer_signature = "char" if _by_characters(language(code)) else by_words
         if lowercase:  # as Multi30k publishes its text, with the punctuation normalised too
-            from sacremoses import MosesPunctNormalizer
-
-            self._punctuation = MosesPunctNormalizer(primary(language))
             self.tokenizer_signature += "-norm"
 
     def _preprocess_segment(self, sent: str) -> str:
         if self.lowercase:
-            sent = self._punctuation.normalize(sent.lower())
-        return " ".join(words(sent, self._language))
+            sent = punctuation_normaliser(self._rules)(lower(sent, self._rules))
+        return " ".join(words(sent, self._code))
 
 
 class MtevalV11b(BLEU):
@@ -58,12 +66,12 @@ class MtevalV11b(BLEU):
         return min(ref_lens)
 
 
-# Each takes the language.
+# Each takes the language's code.
 METRICS: dict[str, Callable[[str], Metric]] = {
     "bleu": sacre_bleu,
     "chrf": lambda _: CHRF(),
     "multi_bleu": MultiBleu,
-    "multi_bleu_lc": lambda language: MultiBleu(language, lowercase=True),
+    "multi_bleu_lc": lambda code: MultiBleu(code, lowercase=True),
     "mteval_v11b": MtevalV11b,
     "mteval_v13a": lambda _: BLEU(tokenize="13a", force=True),
 }

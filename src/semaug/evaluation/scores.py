@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from semaug.errors import SemaugError
-from semaug.evaluation.conventions import METRICS, sacre_bleu
+from semaug.evaluation.conventions import METRICS
 from semaug.text.lines import mismatch, read_lines
 
 ALWAYS = ("bleu", "chrf")
@@ -19,13 +20,17 @@ class Scored(NamedTuple):
 
 
 def scored(hypotheses: Sequence[str], references: References, language: str, metrics: Iterable[str]) -> Scored:
+    """Both sides are put in NFC, as models write it. Where that changes a line, the signatures end in `unicode:nfc`."""
     _check(hypotheses, references)
+    given = [list(lines) for lines in (hypotheses, *references)]
+    composed: list[Any] = [[line and normalize("NFC", line) for line in lines] for lines in given]
+    form = "" if composed == given else "|unicode:nfc"
     scores, signatures, statistics = {}, {}, {}
     for name in metrics:
         metric = METRICS[name](language)
-        statistics[name] = metric._extract_corpus_statistics(hypotheses, references)  # type: ignore[arg-type]
+        statistics[name] = metric._extract_corpus_statistics(composed[0], composed[1:])
         scores[name] = metric._aggregate_and_compute(statistics[name]).score
-        signatures[f"{name}_signature"] = str(metric.get_signature())
+        signatures[f"{name}_signature"] = f"{metric.get_signature()}{form}"
     return Scored(scores | signatures, statistics)
 
 
@@ -47,8 +52,7 @@ def score_files(
 
 
 def corpus_bleu(hypotheses: Sequence[str], reference: Sequence[str], language: str) -> float:
-    _check(hypotheses, [reference])
-    return float(sacre_bleu(language).corpus_score(hypotheses, [reference]).score)
+    return float(scored(hypotheses, [reference], language, ["bleu"]).scores["bleu"])
 
 
 def _check(hypotheses: Sequence[str], references: References) -> None:

@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from semaug.experiment.settings import Later, Listed, Name, Section, check_distinct
+from semaug.text.cleaning import MAX_DROPPED
 from semaug.text.conventions import Conventions
 from semaug.text.corpus import Corpus
 from semaug.text.formats.tables import parse_columns
@@ -101,10 +102,11 @@ class Data(Section):
 
 
 class Cleaning(Section):
-    """A switch for each cause of dropping a pair, and two thresholds."""
+    """A switch for each cause of dropping a pair, and three thresholds."""
 
     max_length: int = Field(default=250, ge=1, le=LONGEST)  # subwords on either side
     max_ratio: float = Field(default=2.5, ge=1)  # of the two sides' lengths in words
+    max_dropped: float = Field(default=MAX_DROPPED, ge=0, le=1)  # the share of a corpus; a greater loss stops the run
     empty: Annotated[bool, Later] = True
     overlong: Annotated[bool, Later] = True
     lopsided: Annotated[bool, Later] = True

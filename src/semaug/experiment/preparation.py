@@ -6,12 +6,15 @@ from pathlib import Path
 
 from semaug.errors import SemaugError
 from semaug.experiment.builder import Builder
-from semaug.experiment.corpora import Location, Segmentation
+from semaug.experiment.corpora import Cleaning, Location, Segmentation
 from semaug.experiment.datasets import Dataset
 from semaug.experiment.downloads import Text, localised
 from semaug.experiment.jobs.text import Prepare, Tokenize
 from semaug.experiment.needs import Estimates
+from semaug.text.conventions import Conventions
 from semaug.text.corpus import Monolingual
+from semaug.text.languages import UNNAMED, Language, as_recorded, language
+from semaug.text.rules import implied_rules, rules_of
 from semaug.text.subwords import parse_codes
 
 PAIRS_TO_TOKENIZE = 5_000_000  # in one shard
@@ -28,6 +31,17 @@ def _dataset(builder: Builder, key: str, corpus: Text) -> Dataset:
         return Dataset.downloaded(here, downloads) if downloads else Dataset.scan(here)
     except SemaugError as error:
         raise SemaugError(f"{key}: {error}") from None
+
+
+def _needs_rules_in_key(language: Language, conventions: Conventions, clean: Cleaning) -> bool:
+    """Whether work that was stored under this code with no rules in its key has treated the language otherwise."""
+    implied, rules = implied_rules(language.code), rules_of(language)
+    if not language.spaced and (rules != implied or not (language.chinese or conventions.tokenized)):
+        return True  # its lengths are compared by characters, and so is the BLEU by which training stops
+    other_script = language.region and language.alphabets != as_recorded(language.subtag).alphabets
+    if clean.wrong_script and (other_script or language.subtag == UNNAMED):
+        return True
+    return conventions.tells_apart(rules, implied)
 
 
 class Preparation:
@@ -57,6 +71,10 @@ class Preparation:
         count = config.shards.prepare or math.ceil(self.pairs / PAIRS_TO_TOKENIZE)
         # These codecs split whole lines themselves, so the shards leave the words alone.
         first = replace(conventions, tokenized=True) if codecs or subwords.method == "sentencepiece" else conventions
+        languages = language(config.source), language(config.target)
+        if any(_needs_rules_in_key(one, first, config.clean) for one in languages):
+            # A given model may have been trained by the implied rules, so the shards have to ask it.
+            fields |= {"rules": tuple(map(rules_of, languages)), "codecs": codecs}
         shards = builder.scatter(Tokenize, label, self.estimates.text(1 / count), count, conventions=first, **fields)
         reuse = [] if codecs else list(map(self._codes, subwords.reuse))
         if codecs or reuse:  # nothing is learnt, so how it would be is in no key

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from semaug.experiment.settings import Search
-from semaug.text.languages import is_chinese
+from semaug.text.languages import as_recorded
 
 
 class Preset(NamedTuple):
@@ -70,7 +70,7 @@ def with_defaults(config: dict[str, Any]) -> dict[str, Any]:
         fill("model", kind="lstm")
         fill("train", label_smoothing=0.0)
         fill("decode", beam=5, length_penalty=1.0)
-    sharing = "joint" if is_chinese(source) == is_chinese(target) else "separate"
+    sharing = "joint" if as_recorded(source).chinese == as_recorded(target).chinese else "separate"
     fill("subwords", merges=preset.merges, vocabulary=fill("subwords", codes=sharing)["codes"])
     first = updates("train", preset.updates)
     train = fill(

@@ -16,7 +16,7 @@ from semaug.models.kinds import build
 from semaug.models.network import Network
 from semaug.text.codec import Codec
 
-FORMAT = 2  # the newest. A folder says 1 if it needs nothing that came later, so that release 0.1.0 reads it too
+FORMAT = 3  # the newest. A folder says the first that can hold it, so that earlier releases read what they can
 FIRST_FIELDS = {
     *("encoder_layers", "decoder_layers", "width", "feed_forward", "heads", "dropout"),
     *("source_types", "target_types", "shared_embeddings", "scn"),
@@ -36,7 +36,7 @@ class Model(Generic[N_co]):
         architecture = self.network.architecture
         later = architecture.model_dump(exclude=FIRST_FIELDS, exclude_defaults=True)
         description = {
-            "format": max(FORMAT if later else 1, self.source.format, self.target.format),
+            "format": max(2 if later else 1, self.source.format, self.target.format),
             "source": self.source.language,
             "target": self.target.language,
             "max_length": self.max_length,

@@ -11,10 +11,9 @@ import numpy as np
 from semaug.data.monolingual import Mono
 from semaug.data.prepared import worker_codecs
 from semaug.data.ragged import Ragged
-from semaug.errors import SemaugError
 from semaug.experiment.jobs.synthesis import Monolingual
 from semaug.stages.artefact import Results, Workspace
-from semaug.text.cleaning import MAX_CHARACTERS_A_WORD, Cleaner, Hashes, Screened, hash_pairs
+from semaug.text.cleaning import MAX_CHARACTERS_A_WORD, MAX_DROPPED, Cleaner, Hashes, Screened, hash_pairs
 from semaug.text.lines import blocks, normalise
 from semaug.text.parallel import parallel_map
 
@@ -22,6 +21,10 @@ log = logging.getLogger(__name__)
 
 BLOCK = 5_000  # lines
 CAUSES = ("empty", "overlong", "overlap", "duplicate")
+REMEDIES = {
+    "overlong": "Put one sentence on a line, or raise mono.max_length.",
+    "overlap": "They are references of data.valid or data.test.",
+}
 
 
 def prepare_mono(job: Monolingual, space: Workspace) -> Results:
@@ -36,12 +39,9 @@ def prepare_mono(job: Monolingual, space: Workspace) -> Results:
         first, kept = cleaner.read + 1, cleaner.keep(screened)
         mono.append([text[i] for i in kept], ids.take(kept), kept.astype(np.int64) + first, screened.hashes[kept])
         longest = max(longest, int(ids.lengths[kept].max(initial=0)))
-    dropped = dict(cleaner.dropped)
-    causes = ", ".join(f"{count:,} {cause}" for cause, count in dropped.items())
-    if not len(mono.lines):
-        raise SemaugError(f"data.mono: cleaning removed all {cleaner.read:,} lines: {causes}")
-    log.info(f"kept {len(mono.lines):,} of {cleaner.read:,} monolingual lines; dropped {causes}")
-    return {"read": cleaner.read, "kept": len(mono.lines), "dropped": dropped, "longest": longest}
+    cleaner.check("data.mono", "lines", MAX_DROPPED, REMEDIES)
+    log.info(f"kept {len(mono.lines):,} of {cleaner.read:,} monolingual lines; dropped {cleaner.summary}")
+    return {"read": cleaner.read, "kept": len(mono.lines), "dropped": dict(cleaner.dropped), "longest": longest}
 
 
 def _screen(prepared: Path | None, max_length: int, lines: list[str]) -> tuple[list[str], Ragged, Screened]:

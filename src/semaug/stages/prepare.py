@@ -16,7 +16,7 @@ from semaug.experiment.jobs import Prepare
 from semaug.experiment.store import record
 from semaug.stages.artefact import Results, Workspace
 from semaug.stages.codecs import Words, given_codecs, learn_codecs
-from semaug.stages.tokenize import read_shards
+from semaug.stages.tokenize import read_shards, screen
 from semaug.text.cleaning import Cleaner, Hashes, Screened, hash_pairs
 from semaug.text.codec import UNK
 from semaug.text.parallel import parallel_map
@@ -24,6 +24,17 @@ from semaug.text.parallel import parallel_map
 log = logging.getLogger(__name__)
 
 SENTENCEPIECE_PAIRS = 1_000_000  # it learns from about this many, since without spaces every line is a word
+
+# What to look at, by the commonest cause of a great loss.
+REMEDIES = {
+    "empty": "One side is blank: see with `semaug corpus` whether the right columns are read.",
+    "overlong": "Put one sentence on a line, or raise clean.max_length.",
+    "lopsided": "See with `semaug corpus` whether the sides match and the languages are right, "
+    "or raise clean.max_ratio.",
+    "untranslated": "The two sides are the same. If that is meant, set clean: {untranslated: false}.",
+    "wrong_script": "The sides may be swapped, or a language's code may need its script, as in sr-Latn.",
+    "overlap": "They share a side with data.valid or data.test.",
+}
 
 Kept = tuple[int, Ints]  # a block's first line in the corpus, and the positions in the block that stay
 
@@ -36,7 +47,8 @@ def prepare(job: Prepare, space: Workspace) -> Results:
         raise SemaugError("data.valid has no pair with text on both sides")
     cleaner = Cleaner(_held_out(job), job.clean.causes)
     kept: list[Kept] = [(cleaner.read + 1, cleaner.keep(block).astype(np.int16)) for block in read_shards(job.shards)]
-    _require_pairs(cleaner)
+    check = partial(cleaner.check, "data.train", "pairs", job.clean.max_dropped, REMEDIES)
+    check()
 
     if job.codecs:
         codecs = given_codecs(job, job.codecs / "model")
@@ -54,10 +66,10 @@ def prepare(job: Prepare, space: Workspace) -> Results:
         sides = [side.take(fit) for side in sides]
         unknown += sum(int((side.ids == UNK).sum()) for side in sides)
         prepared.append(sides, lines[fit], hashes[fit])
-    _require_pairs(cleaner)
+    check()  # again, now that lengths in subwords are known
     prepared.finish(longest)
 
-    log.info(f"kept {len(prepared.lines):,} of {cleaner.read:,} pairs; dropped {_causes(cleaner)}")
+    log.info(f"kept {len(prepared.lines):,} of {cleaner.read:,} pairs; dropped {cleaner.summary}")
     if unknown:
         log.info(f"{unknown:,} subwords are not in the model's vocabulary, and are left out of synthetic text")
     return {
@@ -80,7 +92,7 @@ def prepare(job: Prepare, space: Workspace) -> Results:
 def _held_out(job: Prepare) -> Hashes:
     segments = chain.from_iterable(dataset.segments() for dataset in (*job.valid, *job.test))
     pairs = ((source, target) for source, targets in segments for target in targets or [""])
-    return hash_pairs(job.conventions.pairs(pairs, job.source, job.target))
+    return hash_pairs(job.conventions.pairs(pairs, *screen(job).rules))
 
 
 def _words(job: Prepare, kept: list[Kept], threads: int) -> Words:
@@ -107,12 +119,3 @@ def _encode(folder: Path, whole_lines: bool, work: tuple[Screened, Kept]) -> tup
         for codec, side in zip(worker_codecs(folder), block.sides(positions), strict=True)
     ]
     return sides, positions.astype(np.int64) + first_line, block.hashes[positions]
-
-
-def _require_pairs(cleaner: Cleaner) -> None:
-    if cleaner.dropped.total() == cleaner.read:
-        raise SemaugError(f"data.train: cleaning removed all {cleaner.read:,} pairs: {_causes(cleaner)}")
-
-
-def _causes(cleaner: Cleaner) -> str:
-    return ", ".join(f"{count:,} {cause}" for cause, count in cleaner.dropped.items())

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from semaug.data.ragged import append_array, map_array
 from semaug.experiment.jobs import Tokenize
+from semaug.experiment.jobs.text import Reading
 from semaug.stages.artefact import Results, Workspace
 from semaug.text.cleaning import Screen, Screened
+from semaug.text.codec import Codec
 from semaug.text.lines import blocks
 from semaug.text.parallel import parallel_map
 
@@ -19,13 +21,19 @@ def tokenize_shard(job: Tokenize, space: Workspace) -> Results:
     mine = range(total * job.index // job.count, total * (job.index + 1) // job.count)
     # Read to the end, since only then is the corpus known to be the one that was planned.
     pairs = (pair for i, pair in enumerate(chain.from_iterable(d.pairs() for d in job.train)) if i in mine)
-    screen = Screen(job.source, job.target, job.clean.limit, job.clean.max_ratio, job.clean.causes, job.conventions)
     (space.out / "hashes").touch()
     with (space.out / "words").open("wb") as file:
-        for block in parallel_map(screen, blocks(pairs, BLOCK), space.threads):
+        for block in parallel_map(screen(job), blocks(pairs, BLOCK), space.threads):
             file.writelines(block.lines)
             append_array(space.out / "hashes", block.hashes)
     return {}
+
+
+def screen(job: Reading) -> Screen:
+    """With the rules of the model that training starts from, if there is one."""
+    clean, codes = job.clean, (job.source, job.target)
+    given = [Codec.load(job.codecs / "model", code).rules for code in codes] if job.codecs else []
+    return Screen(*codes, clean.limit, clean.max_ratio, clean.causes, job.conventions, given)
 
 
 def read_shards(shards: list[Path]) -> Iterator[Screened]:

@@ -1,9 +1,10 @@
 """Deciding which training pairs to keep."""
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +12,18 @@ import regex
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from semaug.errors import SemaugError
 from semaug.text.conventions import RAW, Conventions
 from semaug.text.corpus import Pair
-from semaug.text.languages import scripts
+from semaug.text.languages import language
 from semaug.text.lines import normalise
+from semaug.text.rules import JIEBA, Rules, rules_of
 
 USUAL = ("empty", "overlong", "lopsided", "overlap", "duplicate")
 MAX_CHARACTERS_A_WORD = 30  # on average: a line beyond this is overlong without being tokenised
 RATIO_SLACK = 2  # words added to each side, so that "Hi" may become "Guten Tag allerseits"
+MAX_DROPPED = 0.3  # of a corpus, unless the config allows more
+STRAYS = 2  # so few pairs of one cause show no fault, however small the corpus
 SLICE = 1 << 20
 _BLANK = np.uint64(xxh3_64_intdigest(b""))
 
@@ -26,8 +31,8 @@ Hashes = NDArray[np.uint64]
 
 # Scripts that are written without spaces, with about the characters of a word.
 _UNSPACED = {
-    regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]"): 2,
-    regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"): 5,
+    regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Yi}]"): 2,
+    regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}\p{Tai_Tham}]"): 5,
 }
 
 
@@ -39,9 +44,9 @@ def is_untranslated(source: str, target: str) -> bool:
     return source.casefold().replace(" ", "") == target.casefold().replace(" ", "") and any(map(str.isalpha, source))
 
 
-def in_wrong_script(text: str, language: str) -> bool:
+def in_wrong_script(text: str, code: str) -> bool:
     """It has letters but none of the language's own, or more of a third script. Latin names occur anywhere."""
-    if not (patterns := _letters(language)):
+    if not (patterns := _letters(code)):
         return False
     own, latin, other = patterns
     if not other.search(text):
@@ -50,8 +55,8 @@ def in_wrong_script(text: str, language: str) -> bool:
 
 
 @cache
-def _letters(language: str) -> list[regex.Pattern[str]]:
-    own = "".join(rf"\p{{Script={script}}}" for script in scripts(language))
+def _letters(code: str) -> list[regex.Pattern[str]]:
+    own = "".join(rf"\p{{Script={script}}}" for script in language(code).alphabets)
     try:
         return list(map(regex.compile, (f"[{own}]", r"\p{Latin}", rf"[^\P{{L}}\p{{Latin}}\p{{Common}}{own}]")))
     except regex.error:  # the language's script is not known
@@ -96,9 +101,14 @@ class Screen:
     max_ratio: float
     causes: tuple[str, ...] = USUAL
     conventions: Conventions = RAW
+    given_rules: Sequence[Rules] = ()  # of the two sides, if a model fixes them
+
+    @cached_property
+    def rules(self) -> Sequence[Rules]:
+        return self.given_rules or [rules_of(language(code)) for code in (self.source, self.target)]
 
     def __call__(self, pairs: Sequence[Pair]) -> Screened:
-        pairs = list(self.conventions.pairs(pairs, self.source, self.target))
+        pairs = list(self.conventions.pairs(pairs, *self.rules))
         return Screened([f"{self._judge(*pair)}\n".encode() for pair in pairs], hash_pairs(pairs))
 
     def _judge(self, source: str, target: str) -> str:
@@ -106,11 +116,11 @@ class Screen:
             return "empty"
         if max(len(source), len(target)) > self.max_length * MAX_CHARACTERS_A_WORD:
             return "overlong"
-        left = self.conventions.tokenizer(self.source).split(source)
-        right = self.conventions.tokenizer(self.target).split(target)
+        left = self.conventions.tokenizer(self.rules[0]).split(source)
+        right = self.conventions.tokenizer(self.rules[1]).split(target)
         if max(len(left), len(right)) > self.max_length:
             return "overlong"
-        short, long = sorted((self._length(source, left), self._length(target, right)))
+        short, long = sorted((self._length(0, source, left), self._length(1, target, right)))
         if long + RATIO_SLACK > self.max_ratio * (short + RATIO_SLACK) and "lopsided" in self.causes:
             return "lopsided"
         if "untranslated" in self.causes and is_untranslated(source, target):
@@ -119,8 +129,10 @@ class Screen:
             return "wrong_script"
         return f"\t{' '.join(left)}\t{' '.join(right)}"
 
-    def _length(self, text: str, words: list[str]) -> float:
-        return max(len(words), unspaced_words(text)) if self.conventions.tokenized else len(words)
+    def _length(self, side: int, text: str, words: list[str]) -> float:
+        """In words, which are estimated from the characters where no tokeniser has found them."""
+        found = language((self.source, self.target)[side]).spaced or self.rules[side] == JIEBA
+        return len(words) if found and not self.conventions.tokenized else max(len(words), unspaced_words(text))
 
 
 class Cleaner:
@@ -129,6 +141,7 @@ class Cleaner:
     def __init__(self, held_out: Hashes, causes: Sequence[str] = USUAL) -> None:
         self.read = 0
         self.dropped = Counter(dict.fromkeys(causes, 0))
+        self._blank = 0  # rows with no text on either side
         self._held_out = held_out
         self._seen: list[Hashes] = []  # sorted runs of falling size: 8 bytes a pair, where a set takes 70
 
@@ -137,12 +150,31 @@ class Cleaner:
         causes = [line.partition(b"\t")[0].decode().strip() for line in block.lines]
         self.read += len(causes)
         self.dropped.update(filter(None, causes))
+        self._blank += int((block.hashes == _BLANK).all(1).sum()) if "empty" in self.dropped else 0
         kept = np.flatnonzero([not cause for cause in causes])
         for cause, passing in {"overlap": self._unseen, "duplicate": self._first_sightings}.items():
             if cause in self.dropped:
                 before, kept = len(kept), kept[passing(block.hashes[kept])]
                 self.dropped[cause] += before - len(kept)
         return kept
+
+    @property
+    def summary(self) -> str:
+        return ", ".join(f"{count:,} {cause}" for cause, count in self.dropped.items())
+
+    def check(self, key: str, unit: str, max_dropped: float, remedies: Mapping[str, str]) -> None:
+        """Stop if nothing is left, or if too much was lost. Blank rows and duplicates are no loss."""
+        if self.dropped.total() == self.read:
+            raise SemaugError(f"{key}: cleaning removed all {self.read:,} {unit}: {self.summary}")
+        lost = self.dropped - Counter(empty=self._blank, duplicate=self.dropped["duplicate"])
+        share = lost.total() / (self.read - self._blank)
+        if share > max_dropped and max(lost.values()) > STRAYS:
+            [(cause, _)] = lost.most_common(1)
+            raise SemaugError(
+                f"{key}: cleaning would drop {lost.total():,} of {self.read - self._blank:,} {unit} ({share:.0%}): "
+                f"{', '.join(f'{count:,} {name}' for name, count in lost.most_common())}. {remedies[cause]} "
+                f"To accept the loss, set clean: {{max_dropped: {math.ceil(100 * share) / 100:g}}}."
+            )
 
     def _unseen(self, hashes: Hashes) -> NDArray[np.intp]:
         return np.flatnonzero(~overlapping(hashes, self._held_out))

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from semaug.files import read_json, write_json
 from semaug.text.conventions import RAW, Conventions
+from semaug.text.languages import as_recorded
+from semaug.text.rules import Rules, implied_rules, rules_of
 from semaug.text.subwords import Subwords
 from semaug.text.tokenizers import JOIN, MARKS
 
@@ -31,12 +33,18 @@ def vocabulary(pieces: Counter[str]) -> list[str]:
 
 
 class Codec:
-    """Words and BPE. `load` also opens the other kind, a `SentencePieceCodec`."""
+    """Words and BPE. `load` also opens the other kind, a `SentencePieceCodec`.
 
-    def __init__(self, language: str, codes: str, pieces: Sequence[str], conventions: Conventions = RAW) -> None:
+    `rules` are its language's, unless they are given: a saved codec goes on with those by which it was learnt.
+    """
+
+    def __init__(
+        self, language: str, codes: str, pieces: Sequence[str], conventions: Conventions = RAW, rules: Rules = ""
+    ) -> None:
         self.language = language
         self.codes = codes
         self.conventions = conventions
+        self.rules = rules or rules_of(as_recorded(language))
         self.pieces = [""] * SPECIALS + list(pieces)
         self._ids = {piece: i for i, piece in enumerate(pieces, SPECIALS)}
         self._word_ids = lru_cache(1 << 19)(self._encode_word)
@@ -54,25 +62,25 @@ class Codec:
     @property
     def format(self) -> int:
         """The first model folder format that can hold it."""
-        return 1 if self.conventions == RAW else 2
+        return 3 if self._stated_rules else 1 if self.conventions == RAW else 2
 
     @property
     def merges(self) -> int:
         return self.codes.count("\n") - 1
 
     def encode(self, line: str) -> list[int]:
-        return self.encode_words(self.conventions.words(line, self.language))
+        return self.encode_words(self.conventions.words(line, self.rules))
 
     def reference(self, line: str) -> str:
         """A reference as it is scored: as given, unless the model writes other case or punctuation."""
         changes = self.conventions.lowercase or self.conventions.normalize_punctuation
-        return self.conventions.apply(line, self.language) if changes else line
+        return self.conventions.apply(line, self.rules) if changes else line
 
     def encode_words(self, words: Iterable[str]) -> list[int]:
         return list(chain.from_iterable(map(self._word_ids, words)))
 
     def decode(self, ids: Iterable[int]) -> str:
-        return self.conventions.tokenizer(self.language).join([self.pieces[i] for i in ids if i >= SPECIALS])
+        return self.conventions.tokenizer(self.rules).join([self.pieces[i] for i in ids if i >= SPECIALS])
 
     def cut(self, ids: list[int], limit: int) -> list[list[int]]:
         """Divide a line into parts of at most `limit` ids: between sentences if possible, else words."""
@@ -92,7 +100,17 @@ class Codec:
         return not before.endswith(JOIN)
 
     def _identity(self) -> tuple[object, ...]:
-        return self.language, self.codes, self.pieces, self.conventions
+        return self.language, self.codes, self.pieces, self.conventions, self._stated_rules
+
+    @property
+    def _stated_rules(self) -> dict[str, Rules]:
+        """Saved only where they give other text than the implied ones, so that most folders need no later format."""
+        return {"rules": self.rules} if self._steps.tells_apart(self.rules, implied_rules(self.language)) else {}
+
+    @property
+    def _steps(self) -> Conventions:
+        """Those of its conventions that it carries out."""
+        return self.conventions
 
     def _encode_word(self, word: str) -> list[int]:
         return [
@@ -111,8 +129,8 @@ class Codec:
 
     def save(self, folder: Path) -> None:
         write_json(folder / f"vocabulary.{self.language}.json", self.pieces[SPECIALS:])
-        if self.conventions != RAW:
-            write_json(folder / f"conventions.{self.language}.json", asdict(self.conventions))
+        if self.conventions != RAW or self._stated_rules:
+            write_json(folder / f"conventions.{self.language}.json", asdict(self.conventions) | self._stated_rules)
         self._save_subwords(folder)
 
     def _save_subwords(self, folder: Path) -> None:
@@ -123,9 +141,10 @@ class Codec:
         from semaug.text.sentencepieces import SentencePieceCodec
 
         pieces = read_json(folder / f"vocabulary.{language}.json")
-        stated = folder / f"conventions.{language}.json"
-        conventions = Conventions(**read_json(stated)) if stated.exists() else RAW
+        stated = dict(read_json(file)) if (file := folder / f"conventions.{language}.json").exists() else {}
+        rules = stated.pop("rules", implied_rules(language))
+        conventions = Conventions(**stated)
         if (model := folder / f"sentencepiece.{language}.model").exists():
             options = read_json(model.with_suffix(".json"))
-            return SentencePieceCodec(language, model.read_bytes(), pieces, conventions, **options)
-        return Codec(language, (folder / f"codes.{language}.txt").read_bytes().decode(), pieces, conventions)
+            return SentencePieceCodec(language, model.read_bytes(), pieces, conventions, rules, **options)
+        return Codec(language, (folder / f"codes.{language}.txt").read_bytes().decode(), pieces, conventions, rules)

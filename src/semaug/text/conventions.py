@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from semaug.text.languages import primary
 from semaug.text.lines import normalise
+from semaug.text.rules import DOTLESS_I, OWN_PUNCTUATION, OWN_WORDS, Rules
 from semaug.text.tokenizers import Spaces, Tokenizer, tokenizer
 
 
@@ -15,28 +15,42 @@ class Conventions:
     lowercase: bool = False
     normalize_punctuation: bool = False
 
-    def apply(self, line: str, language: str) -> str:
+    def apply(self, line: str, rules: Rules) -> str:
         line = normalise(line)
         if self.normalize_punctuation:
-            line = normalise(_punctuation_normaliser(language)(line))
-        return normalise(line.lower()) if self.lowercase else line
+            line = normalise(punctuation_normaliser(rules)(line))
+        return normalise(lower(line, rules)) if self.lowercase else line
 
-    def pairs(self, pairs: Iterable[tuple[str, str]], source: str, target: str) -> Iterator[tuple[str, str]]:
+    def pairs(self, pairs: Iterable[tuple[str, str]], source: Rules, target: Rules) -> Iterator[tuple[str, str]]:
         return ((self.apply(left, source), self.apply(right, target)) for left, right in pairs)
 
-    def tokenizer(self, language: str) -> Tokenizer:
-        return Spaces() if self.tokenized else tokenizer(language)
+    def tokenizer(self, rules: Rules) -> Tokenizer:
+        return Spaces() if self.tokenized else tokenizer(rules)
 
-    def words(self, line: str, language: str) -> list[str]:
-        return self.tokenizer(language).split(self.apply(line, language))
+    def words(self, line: str, rules: Rules) -> list[str]:
+        return self.tokenizer(rules).split(self.apply(line, rules))
+
+    def tells_apart(self, one: Rules, other: Rules) -> bool:
+        """Whether some text gives other words under these rules than under those."""
+        steps = (
+            (not self.tokenized, OWN_WORDS),
+            (self.lowercase, DOTLESS_I),
+            (self.normalize_punctuation, OWN_PUNCTUATION),
+        )
+        return one != other and any(runs and {one, other} & special for runs, special in steps)
 
 
 RAW = Conventions()
 
 
+def lower(line: str, rules: Rules) -> str:
+    """`line` must be in NFC, where İ is one character."""
+    return (line.replace("I", "ı").replace("İ", "i") if rules in DOTLESS_I else line).lower()
+
+
 @cache
-def _punctuation_normaliser(language: str) -> Callable[[str], str]:
+def punctuation_normaliser(rules: Rules) -> Callable[[str], str]:
     from sacremoses import MosesPunctNormalizer
 
-    normalize: Callable[[str], str] = MosesPunctNormalizer(primary(language)).normalize
+    normalize: Callable[[str], str] = MosesPunctNormalizer(rules).normalize
     return normalize

@@ -19,6 +19,7 @@ UNNAMED = "und"  # the subtag of a language that is not stated
 _SIDES = ("src", "tgt", "trg")
 _LATIN_OR_CYRILLIC = ("sr", "bs", "uz", "kk")  # both are in everyday use
 _UNSPACED = ("Hani", "Hans", "Hant", "Jpan", "Hira", "Kana", "Yiii", "Thai", "Laoo", "Khmr", "Mymr", "Tibt", "Lana")
+_MIXED = {"Jpan": ["Hani", "Hira", "Kana"], "Kore": ["Hang", "Hani"], "Hans": ["Hani"], "Hant": ["Hani"]}
 
 
 class Match(IntEnum):
@@ -59,6 +60,11 @@ class Language:
     def chinese(self) -> bool:
         """Whether it is Mandarin, Cantonese or another language that is written in Chinese characters alone."""
         return any(script in ("Hani", "Hans", "Hant") for script in self.scripts)
+
+    @property
+    def alphabets(self) -> list[str]:
+        """Its scripts as values of Unicode's Script property, in which Japanese is three."""
+        return [name for script in self.scripts for name in _MIXED.get(script, [script])]
 
     def match(self, tag: "str | Language") -> Match:
         """How well text that a file or a model labels `tag` serves for this language. Any text may be given."""
@@ -110,8 +116,14 @@ def from_code(text: str) -> Language | None:
     subtag = "nb" if subtag == "no" else subtag  # text that is labelled Norwegian is Bokmål
     region = "" if tag.territory in (None, "XX") else str(tag.territory)  # mBART's en_XX has none
     variant = "-".join([*(tag.variants or []), *filter(None, [tag.private])])
-    scripts = (tag.script,) if tag.script else _usual_scripts(subtag, region)
-    return Language(text, subtag, scripts, region, variant, bare=not (tag.script or region))
+    stated = tag.script if str(tag.script).lower() in _plain(text) else None  # langcodes adds Latn to sh and hbs
+    scripts = (stated,) if stated else _usual_scripts(subtag, region)
+    return Language(text, subtag, scripts, region, variant, bare=not (stated or region))
+
+
+def as_recorded(code: str) -> Language:
+    """The language of a model, which must open whatever it calls it. A name that is no code states no language."""
+    return from_code(code) or Language(code, UNNAMED, ())
 
 
 def from_name(text: str, *spoken_in: Language) -> Language | None:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from semaug.files import write_json
 from semaug.text.codec import SPECIALS, UNK, Codec
 from semaug.text.conventions import RAW, Conventions
 from semaug.text.lines import MAX_LINE_BYTES
+from semaug.text.rules import Rules
 from semaug.text.tokenizers import JOIN, SPACE
 
 BLANK = "\u2581"  # SentencePiece's sign for a space. Where text has this very character, SPACE stands in.
@@ -55,23 +57,29 @@ class SentencePieceCodec(Codec):
     """
 
     def __init__(
-        self, language: str, model: bytes, pieces: Sequence[str], conventions: Conventions = RAW, prefix: str = ""
+        self,
+        language: str,
+        model: bytes,
+        pieces: Sequence[str],
+        conventions: Conventions = RAW,
+        rules: Rules = "",
+        prefix: str = "",
     ) -> None:
-        super().__init__(language, "", pieces, conventions)
+        super().__init__(language, "", pieces, conventions, rules)
         self.model = model
         self.prefix = prefix
         self._prefix = [self._ids[prefix]] if prefix else []
 
     @property
     def format(self) -> int:
-        return 2
+        return max(2, super().format)
 
     @property
     def merges(self) -> int:
         return sum(len(piece) > 1 for piece in self.pieces)
 
     def encode(self, line: str) -> list[int]:
-        return self.encode_words([self.conventions.apply(line, self.language)])
+        return self.encode_words([self.conventions.apply(line, self.rules)])
 
     def encode_words(self, words: Iterable[str]) -> list[int]:
         pieces = self._processor.encode(" ".join(words).replace(BLANK, SPACE), out_type=str)
@@ -91,6 +99,10 @@ class SentencePieceCodec(Codec):
 
     def _identity(self) -> tuple[object, ...]:
         return *super()._identity(), self.model, self.prefix
+
+    @property
+    def _steps(self) -> Conventions:
+        return replace(self.conventions, tokenized=True)
 
     @cached_property
     def _processor(self) -> Any:

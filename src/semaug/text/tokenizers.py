@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import Protocol
 
-from semaug.text.languages import is_chinese, primary
+from semaug.text.rules import JIEBA, PHRASES, Rules
 
 JOIN = "\x01"  # at either end of a word: no space on this side
 SPACE = "\x02"  # at the start of a Chinese word: a space comes first
@@ -26,7 +26,7 @@ class Tokenizer(Protocol):
 
 
 class Spaces:
-    """For text that is tokenised already, or that SentencePiece will split."""
+    """For text that is tokenised already, or that its subwords alone will split."""
 
     _JOINT = re.compile(f" ?{JOIN}[{JOIN} ]*")
 
@@ -38,10 +38,10 @@ class Spaces:
 
 
 class Moses(Spaces):
-    def __init__(self, language: str) -> None:
+    def __init__(self, rules: Rules) -> None:
         from sacremoses import MosesTokenizer
 
-        self._moses = MosesTokenizer(primary(language))
+        self._moses = MosesTokenizer(rules)
         # The same two tests, without building a set of all letters at every call.
         self._moses.islower = frozenset(self._moses.IsLower).issuperset
         letters = frozenset(self._moses.IsAlpha)
@@ -109,5 +109,5 @@ class Jieba:
 
 
 @cache
-def tokenizer(language: str) -> Tokenizer:
-    return Jieba() if is_chinese(language) else Moses(language)
+def tokenizer(rules: Rules) -> Tokenizer:
+    return Jieba() if rules == JIEBA else Spaces() if rules == PHRASES else Moses(rules)

@@ -1,15 +1,16 @@
 """The jobs that fetch text and turn it into ids."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field, SerializationInfo, field_serializer
+from pydantic import Field, SerializationInfo, SerializerFunctionWrapHandler, field_serializer
 
 from semaug.experiment.corpora import Cleaning, Segmentation
 from semaug.experiment.datasets import Dataset
 from semaug.experiment.jobs.base import Job
 from semaug.experiment.settings import Later
 from semaug.text.conventions import RAW, Conventions
+from semaug.text.rules import Rules
 
 
 class Download(Job):
@@ -33,6 +34,14 @@ class Reading(Job):
     train: list[Dataset]
     clean: Cleaning
     conventions: Annotated[Conventions, Later] = RAW
+    # Those of the two languages, named only if either is treated otherwise than the spelling of its code implies.
+    rules: Annotated[tuple[Rules, Rules] | None, Later] = None
+    codecs: Annotated[Path | None, Later] = None  # an artefact whose model has them, so that none are learnt
+
+    @field_serializer("clean", mode="wrap")
+    def _any_loss(self, clean: Cleaning, whole: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
+        """`max_dropped` says whether a job may finish, never what it makes."""
+        return {key: value for key, value in whole(clean).items() if (key, info.context) != ("max_dropped", "key")}
 
 
 class Tokenize(Reading):
@@ -51,4 +60,3 @@ class Prepare(Reading):
     test: list[Dataset]
     subwords: Segmentation
     reuse: Annotated[list[Dataset], Later] = Field(default=[])  # files of BPE codes
-    codecs: Annotated[Path | None, Later] = None  # an artefact whose model has them, so that none are learnt
