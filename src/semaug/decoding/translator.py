@@ -118,9 +118,9 @@ class Translator:
             raise TypeError("expected a list of lines, not one string")
         codec, results = self.model.source, []
         for block in blocks(enumerate(lines, first_line), block_size):
-            for number, line in block:
-                if not isinstance(line, str):  # pandas gives NaN for an empty cell
-                    raise SemaugError(f"line {number} is {line!r:.40}, not text. Give '' for an empty line.")
+            for number, given in block:
+                if not isinstance(given, str):  # pandas gives NaN for an empty cell
+                    raise SemaugError(f"line {number} is {given!r:.40}, not text. Give '' for an empty line.")
             parts = {number: codec.cut(codec.encode(line), self.model.max_length) for number, line in block}
             numbers = np.array([number + i * PART for number in parts for i in range(len(parts[number]))], int)
             decoded = iter(run(Ragged.of([part for line in parts.values() for part in line]), numbers))

@@ -10,6 +10,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 import langcodes
+from langcodes.tag_parser import LanguageTagError
 
 from semaug.errors import SemaugError
 
@@ -108,7 +109,7 @@ def from_code(text: str) -> Language | None:
         return Language(text, UNNAMED, ())
     try:
         tag = langcodes.Language.get(text)
-    except langcodes.LanguageTagError:
+    except LanguageTagError:
         return None
     if not tag.is_valid():
         return None
