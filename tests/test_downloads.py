@@ -1,6 +1,8 @@
 import hashlib
+import json
 import shutil
 import threading
+import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -10,11 +12,15 @@ from sacrebleu.dataset import DATASETS
 from sacrebleu.dataset.fake_sgml import FakeSGMLDataset
 from toys import make, number_pairs, results, semaug, toy_config, write_config, write_corpus, write_lines
 from typer.testing import CliRunner
+from xxhash import xxh3_128_hexdigest
 
 from semaug import SemaugError
 from semaug.cli.main import app
 from semaug.experiment.config import parse_config
+from semaug.experiment.datasets import READER_VERSION, Dataset
 from semaug.experiment.plan import Plan
+from semaug.stages.download import fetched
+from semaug.text.corpus import Corpus, Monolingual
 
 
 class Site:
@@ -90,6 +96,31 @@ def test_a_changed_or_missing_file_leaves_nothing(site, config):
     with pytest.raises(SemaugError, match=r"could not be downloaded: .*404"):
         make(config, "prepare")
     assert not list(Path("results/store").glob("downloaded/*"))
+
+
+def test_a_file_may_be_named_in_the_query(here, site):
+    with zipfile.ZipFile(site.folder / "get.php", "w") as archive:
+        archive.writestr("c.en", "dog\n")
+        archive.writestr("c.de", "Hund\n")
+    url = site.url("get.php").replace("#", "?v=1&f=moses%2Fde-en.zip#")
+    assert list(fetched(Corpus(url, "en", "de")).pairs()) == [("dog", "Hund")]
+
+
+@pytest.mark.parametrize(
+    ("corpus", "version"),
+    [
+        (Corpus("a/c.en", "en", "de", ("b/c.de",)), 3),
+        (Corpus("a/test", "en", "de"), 3),
+        (Corpus("a/de-en.txt.zip", "en", "de"), 3),
+        (Monolingual("a/news.de.gz", "de"), 3),
+        (Monolingual("a/codes"), 3),
+        (Corpus("a/c.tmx", "en", "de"), READER_VERSION),
+    ],
+)
+def test_a_download_of_plain_lines_keeps_its_released_key(corpus, version):
+    reading = ["en", "de", []] if isinstance(corpus, Corpus) else None
+    expected = xxh3_128_hexdigest(json.dumps([[version, reading], ["a"]]).encode())
+    assert Dataset.downloaded(corpus, [Path("a")]).digest == expected
 
 
 def test_a_url_needs_a_checksum_and_http(site, config):

@@ -10,6 +10,7 @@ import zipfile
 from pathlib import Path
 from xml.sax.saxutils import escape
 
+import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,8 +19,8 @@ from xopen import xopen
 
 from semaug import SemaugError
 from semaug.cli.main import app
-from semaug.text.corpus import Corpus
-from semaug.text.lines import MAX_LINE_BYTES, normalise
+from semaug.text.corpus import Corpus, Monolingual
+from semaug.text.lines import MAX_LINE_BYTES, decode_lines, normalise
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -52,6 +53,16 @@ def zipped(members):
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, text in members.items():
             archive.writestr(name, text)
+    return content.getvalue()
+
+
+def jsonl(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def parquet(records):
+    content = io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(list(records)), content)
     return content.getvalue()
 
 
@@ -92,6 +103,11 @@ FORMS = {
     "pandas.csv.gz": gzip.compress(sheet([("", "de", "en"), *((i, t, s) for i, (s, t) in enumerate(PAIRS))]).encode()),
     "hub.jsonl": "".join(json.dumps({"id": 1, "translation": {"de": t, "fr": "x", "en": s}}) + "\n" for s, t in PAIRS),
     "flat.jsonl": "".join(json.dumps({"source": s, "target": t}) + "\n\n" for s, t in PAIRS),
+    "array.json": "\ufeff" + json.dumps([{"en": s, "de": t} for s, t in PAIRS], indent=1),
+    "array.json.gz": gzip.compress(json.dumps([{"translation": {"de": t, "en": s}} for s, t in PAIRS]).encode()),
+    "hub.parquet": parquet({"id": "7", "translation": {"de": t, "en": s}} for s, t in PAIRS),
+    "flat.parquet": parquet({"German": t, "English": s, "score": 0.5} for s, t in PAIRS),
+    "cards.csv": sheet([("Front", "Back"), *PAIRS]),
     "memory.tmx": tmx({"EN-us": escape(s), "fr": "x", "de_DE": escape(t)} for s, t in PAIRS),
     "trados.tmx": tmx({"en": escape(s), "de": escape(t)} for s, t in PAIRS).encode("utf-16"),
     "opus.zip": zipped({"README": "", "X.de-en.de": side(1), "X.de-en.en": side(0), "X.de-en.xml": "<a/>"}),
@@ -145,7 +161,8 @@ def test_a_pair_about_languages_is_no_header(row):
         [('"Hi."', '"Hallo."'), ("", ""), ('"No', 'Nein"')],
         [('"Hi, Tom."', '"Hallo, Tom."'), ("Yes", "Ja")],
         [("a", '"b'), ('c"', "d")],
-        [('"a ""b"""', "c"), ('say "x"', "y")],
+        [('"a ""b"""', "c"), *[('say "x"', "y")] * 10],
+        [("a", "b"), ('"Hi', 'Hallo"')],
     ],
 )
 def test_quotes_in_a_tsv_are_text_unless_all_of_them_are_quoting(rows):
@@ -219,6 +236,167 @@ def test_regions_of_one_language_are_told_apart():
     assert pairs("c.tmx", content, "en", "pt-BR") == [("bus", "ônibus")]
 
 
+@pytest.mark.parametrize(("target", "expected"), [("zh-Hant", "書"), ("zh_TW", "書"), ("zh-Hans", "书"), ("zh", "书")])
+def test_a_script_finds_the_regions_that_use_it(target, expected):
+    assert pairs("c.tmx", tmx([{"en": "book", "zh-CN": "书", "zh-TW": "書"}]), target=target) == [("book", expected)]
+    header = "English,Chinese (Simplified),Chinese (Traditional)"
+    assert pairs("c.csv", f"{header}\nbook,书,書\n", target=target) == [("book", expected)]
+
+
+def test_units_in_a_sister_tag_are_counted(caplog):
+    content = tmx([{"en": "book", "zh-CN": "书"}] * 2 + [{"en": "car", "zh-HK": "車"}])
+    assert pairs("c.tmx", content, target="zh-Hant") == [("car", "車")]
+    assert "left out 2 units that are not in both 'en' and 'zh-Hant': en, zh-CN (2)" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ('<ph type="lb"/>', "a b"),
+        ('<ph type="x-tab">{1}</ph>', "a b"),
+        ("<ph>&amp;#160;</ph>", "a b"),
+        ("<ph>&lt;w:br/&gt;</ph>", "a b"),
+        ("<ut>{\\line }</ut>", "a b"),
+        ('<ept i="1">&lt;/td&gt;</ept>', "a b"),
+        ('<bpt i="1" type="bold">&lt;b&gt;</bpt>', "ab"),
+        ("<ph>&amp;shy;</ph>", "ab"),
+        ("&#xB;", "a b"),
+        ("\x0c", "a b"),
+        ("&#1;", "ab"),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_only_breaks_tabs_and_spaces_part_words_in_tmx(code, expected, encoding):
+    assert pairs("c.tmx", tmx([{"en": f"a{code}b", "de": "ü"}]).encode(encoding)) == [(expected, "ü")]
+
+
+def test_control_characters_are_found_wherever_the_file_is_cut_into_chunks():
+    assert pairs("c.tmx", tmx([{"en": "ab&#xB;" * 70_000, "de": "c"}])) == [(" ".join(["ab"] * 70_000), "c")]
+
+
+def test_xml_is_read_in_the_encoding_that_it_declares():
+    content = tmx([{"en": "€&#11;5", "de": "fünf"}], '<?xml version="1.0" encoding="windows-1252"?>')
+    assert pairs("c.tmx", content.encode("cp1252")) == [("€ 5", "fünf")]
+
+
+@pytest.mark.parametrize("serial", [7, "doc-7", "abc"])
+def test_an_id_key_is_not_indonesian_beside_a_target(serial):
+    assert pairs("c.jsonl", jsonl([{"source": "a", "target": "b", "id": serial}]), target="id") == [("a", "b")]
+    assert pairs("c.jsonl", jsonl([{"en": "a", "id": "b", "source": "web"}]), target="id") == [("a", "b")]
+
+
+def test_identifiers_do_not_stand_in_for_missing_indonesian():
+    with pytest.raises(SemaugError, match="do not name both 'en' and 'id'"):
+        pairs("c.jsonl", jsonl([{"en": "a", "fr": "b", "id": "doc-1"}]), target="id")
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        lambda a, b: {"lp": f"{a}-{b}_DE"},
+        lambda a, b: {"direction": f"{a}-CH-{b}"},
+        lambda a, b: {"language_pair": f"{a}2{b}".upper()},
+        lambda a, b: {"sourceLang": a, "targetLang": b},
+        lambda a, b: {"tgt_lang": b},
+    ],
+)
+def test_each_row_is_read_in_the_direction_that_it_states(labels, caplog):
+    rows = [("en", "de", "dog", "Hund"), ("de", "en", "Katze", "cat"), ("en", "fr", "cow", "vache")]
+    records = [labels(a, b) | {"sourceString": s, "targetString": t} for a, b, s, t in rows]
+    table = sheet([records[0], *(record.values() for record in records)])
+    assert pairs("c.jsonl", jsonl(records)) == pairs("c.csv", table) == [("dog", "Hund"), ("cat", "Katze")]
+    assert pairs("c.csv", table, "de", "en") == [("Hund", "dog"), ("Katze", "cat")]
+    assert "left out 1 units" in caplog.text
+
+
+def test_scripts_outweigh_a_name_and_columns_outweigh_both():
+    assert pairs("rus-eng.tsv", "dog\tсобака\n", "en", "ru") == [("dog", "собака")]
+    with pytest.raises(SemaugError, match="its scripts put 'en' first"):
+        pairs("rus-eng.tsv", None, "ru", "en")
+    assert pairs("rus-eng.tsv", None, "ru", "en", columns=(2, 1)) == [("собака", "dog")]
+    assert pairs("c.en-de.tsv", CLEAN) == pairs("c.de-en.tsv", CLEAN, columns=(1, 2)) == PAIRS
+
+
+def test_columns_by_number_leave_out_a_plain_header_and_keep_a_doubtful_one():
+    assert pairs("c.csv", "english,foreign\ndog,Hund\n", columns=(1, 2)) == [("dog", "Hund")]
+    assert pairs("c.csv", "Hello,Hallo\n" + "Who is it?,Wer ist da?\n" * 4, columns=(1, 2))[0] == ("Hello", "Hallo")
+
+
+@pytest.mark.parametrize("columns", [("English", "other"), (3, 2)])
+def test_columns_choose_among_the_keys_of_records(columns):
+    records = [{"n": 1, "other": "Hund", "english": "dog"}]
+    assert pairs("c.jsonl", jsonl(records), columns=columns) == [("dog", "Hund")]
+    assert pairs("c.parquet", parquet(records), columns=columns) == [("dog", "Hund")]
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_a_tsv_from_the_csv_module_survives_a_tab_and_a_row_added_by_hand(quoting):
+    rows = [("en", "de"), ("a", "b\tc")]
+    assert pairs("c.tsv", sheet(rows, delimiter="\t", quoting=quoting)) == rows[1:]
+    rows = [('say "x"', "y"), ("a", '"b"')]
+    assert pairs("c.tsv", sheet(rows, delimiter="\t", quoting=quoting) + '5" disk\tz\n') == [*rows, ('5" disk', "z")]
+
+
+def test_a_stream_whose_lines_end_in_cr_alone_is_refused():
+    with pytest.raises(SemaugError, match="standard input: its lines end in CR alone"):
+        next(decode_lines(io.BytesIO(b"one\rtwo\r"), "standard input"))
+
+
+GERMAN = ["Hallo, Tom.", '"Nein", sagte er; sie ging.', "Es ist 5 Uhr."]
+MONOLINGUAL = {
+    "plain.txt": "\n".join(GERMAN),
+    "numbered-sentences.txt": "".join(f"{i}\t{line}\n" for i, line in enumerate(GERMAN, 1)),
+    "tatoeba.tsv": "".join(f"{i}\tdeu\t{line}\n" for i, line in enumerate(GERMAN, 1)) + "4\tfra\tSalut.\n" * 9,
+    "headed.tsv": "\n".join(["text", *GERMAN]),
+    "column.csv": sheet([["Sentence"], *zip(GERMAN)]),
+    "both.csv": sheet([("de", "en"), *((line, "x") for line in GERMAN)]),
+    "crawl.jsonl": jsonl({"id": "a", "source": "web", "text": line} for line in GERMAN),
+    "mixed.jsonl": jsonl([{"text": "Salut.", "lang": "fr"}, *({"text": line, "lang": "deu"} for line in GERMAN)]),
+    "one-field.jsonl": jsonl({"n": 1, "satz": line} for line in GERMAN),
+    "roles.jsonl": jsonl({"source": "x", "target": line} for line in GERMAN),
+    "stated.jsonl": jsonl({"lp": "de-en", "source": line, "target": "x"} for line in GERMAN),
+    "strings.json": json.dumps(GERMAN),
+    "hub.parquet": parquet({"translation": {"de": line, "en": "x"}} for line in GERMAN),
+    "memory.tmx": tmx([{"en": "alone"}, *({"de-DE": line, "en": "x"} for line in GERMAN)]),
+    "opus.zip": zipped({"README": "", "c.en": "x", "c.de": "\n".join(GERMAN)}),
+    "news-ref.de.sgm": mteval(GERMAN),
+    "talks.de.xml": mteval(GERMAN),
+}
+
+
+def sentences(name, content=None):
+    write({} if content is None else {name: content})
+    return [line for _, [line] in Monolingual(name, "de").segments()]
+
+
+@pytest.mark.parametrize("name", MONOLINGUAL)
+def test_every_form_gives_the_same_monolingual_text(name):
+    assert sentences(name, MONOLINGUAL[name]) == GERMAN
+
+
+def test_monolingual_lines_are_found_by_prefix_and_stay_as_they_are():
+    write({"c.de": "Text\n\na\tb\nc\n", "codes.json": "1\ta\n"})
+    assert sentences("c") == ["Text", "", "a\tb", "c"]
+    assert list(Monolingual("codes.json").segments()) == [("", ["1\ta"])]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("c.txt", CLEAN, "has 2 columns of text and no header"),
+        ("c.csv", "text\nHallo, Tom\n", "line 2: expected 1 columns and found 2"),
+        ("c.jsonl", jsonl([{"title": "a", "body": "b"}]), r"its keys \(title, body\) do not name 'de'"),
+        ("c.jsonl", jsonl([{"fr": "a"}]), r"its keys \(fr\) do not name 'de'"),
+        ("c.jsonl", jsonl([{"text": "a", "translation": "b"}]), "could each be 'de'"),
+        ("c.de-en.jsonl", jsonl([{"source": "a", "target": "b"}]), "its name puts 'de' first"),
+        ("c.tar.gz", "", "Unpack it"),
+    ],
+)
+def test_ambiguous_monolingual_text_is_refused(name, content, message):
+    with pytest.raises(SemaugError, match=message):
+        sentences(name, content)
+
+
 def test_wmt_xml_has_any_number_of_references_and_ignores_system_outputs():
     def version(tag, language, *texts):
         body = "".join(f'<seg id="{i}">{text}</seg>' for i, text in enumerate(texts))
@@ -257,10 +435,10 @@ REFUSED = [
     ("c.tsv", "a\tb\nc\td\te\nf\tg\n", "line 2: expected 2 columns and found 3"),
     ("c.tsv", "A title\na\tb\n", "line 1: .*A title needs a header"),
     ("c.tsv", "a\tb\rc\td\r", "CR alone"),
-    ("c.tsv", "English\tFrench\na\tb\n", "line 1: the header .* does not name both 'en' and 'de'"),
-    ("c.tsv", "en-US\tfr-FR\na\tb\n", r"the header \(en-US, fr-FR\) does not name both"),
+    ("c.tsv", "English\tFrench\na\tb\n", "looks like a header, but does not name both 'en' and 'de'"),
+    ("c.tsv", "en-US\tfr-FR\na\tb\n", r"\(en-US, fr-FR\) looks like a header"),
     ("c.tsv", "a\tb\nen\tde\n", "line 2: this looks like a header, but line 1"),
-    ("c.csv", "id,front,back\n1,a,b\n2,c,d\n3,e,f\n", "does not name 'en' and 'de'"),
+    ("c.csv", "id,left,right\n1,a,b\n2,c,d\n3,e,f\n", "does not name both 'en' and 'de'"),
     ("c.tsv", "1\teng\ta\t2\tdeu\tb\n3\teng\tc\t4\tdeu\td\n", "line 1: every row names the languages"),
     ("c.tsv", "en\tde\n" + "1\ta\tb\n" * 11, "the column under 'en' has only numbers"),
     ("c.csv", 'a,"b\nc, d,e\n', "line 1: not valid CSV"),
@@ -270,7 +448,24 @@ REFUSED = [
     ("c.jsonl", '{"en": "a", "de": "b"}\n{"en": \n', "line 2: not JSON"),
     ("c.jsonl", '{"translation": {"en": "a", "ro": "b"}}', r"line 1: its keys \(en, ro\)"),
     ("c.jsonl", r'{"en": "\ud83d", "de": "b"}', "half of a character"),
-    ("c.json", '[{"en": "a", "de": "b"}]', "one object on a line"),
+    ("c.json", '[{"en": "a", "de": "b"}, {"en": ', "record 2: not JSON"),
+    ("c.json", '[["a", "b"]]', "record 1: not a JSON object"),
+    ("c.json.gz", gzip.compress(b'[{"en": "' + b"a" * 11_000_000), "record 1: longer than 10,000,000"),
+    ("c.parquet", "PAR1 and no more", "cannot be read as Parquet"),
+    ("c.jsonl", jsonl([{"lp": "en-cs", "src": "a", "ref": "b"}]), r"Its languages are en-cs \(1\)"),
+    ("c.jsonl", jsonl([{"src": "a", "de": "b", "ref": "c"}]), "'de' and 'ref' could each be 'de'"),
+    ("c.de-en.tsv", CLEAN, "its name puts 'de' first"),
+    ("German to English.jsonl", jsonl([{"source": "a", "target": "b"}]), "its name puts 'de' first"),
+    ("c.tsv", '"a ""b"""\tc\nsay "x"\ty\n', "1 of its rows are quoted as in a CSV file, and 1 have"),
+    ("c.tsv", "Привет\tПока\n".encode("utf-16-le"), "line 1: a NUL byte"),
+    ("c.csv", "Question,Answer\n" + "Who is it?,Wer ist da?\n" * 4, r"\(Question, Answer\) looks like a header"),
+    ("c.csv", "english,foreign\ndog,Hund\n", r"\(english, foreign\) looks like a header"),
+    ("c.csv", "word_a,word_b\ndog,Hund\n", r"\(word_a, word_b\) looks like a header"),
+    ("c.csv", ",left,right\n0,dog,Hund\n1,cat,Katze\n", r"\(, left, right\) looks like a header"),
+    ("c.csv", ",0,1\n0,dog,Hund\n", r"\(, 0, 1\) looks like a header"),
+    ("c.xml.gz", gzip.compress(b"<a>" + b"<b/>" * 300_000), "no <tu> or <doc> ends within"),
+    ("c.tmx", tmx([{"en": "a&nbsp;b", "de": "c"}]), "cannot be read as XML.*nbsp"),
+    ("c.tmx", tmx([{"en": "a", "de": "b"}])[:-9], "cannot be read as XML"),
     ("c.tmx", tmx([{"en": "a", "fr": "b"}]), "Its languages are en, fr"),
     ("c.tmx", tmx([{"en": "a", "de-AT": "b", "de-CH": "c"}]), "'de-at' and 'de-ch' could each be 'de'"),
     ("c.tmx", tmx([{"en": "a & b", "de": "c"}]), "cannot be read as XML.* line 1"),

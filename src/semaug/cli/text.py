@@ -11,7 +11,7 @@ from semaug.errors import SemaugError
 
 log = logging.getLogger(__name__)
 
-Columns = Annotated[str, typer.Option(help="Of a table: the source's, then the target's, as 3,2 or by name.")]
+Columns = Annotated[str, typer.Option(help="Of a table or JSON: the source's, then the target's, as 3,2 or by name.")]
 
 _BREAKS = re.compile("[\t\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 

@@ -12,9 +12,11 @@ from semaug.errors import SemaugError
 from semaug.experiment.memos import Facts, remembered
 from semaug.experiment.settings import Section
 from semaug.experiment.store import whole_record
-from semaug.text.corpus import Corpus, Monolingual, Pair, Segment, first_reference
+from semaug.text.corpus import Corpus, Monolingual, Pair, Segment, first_reference, has_form
 
-READER_VERSION = 3  # raise it when the same files would be read as other pairs
+READER_VERSION = 4  # raise it when the same files would be read as other pairs
+LINES_VERSION = 3  # the same for plain lines alone, so that a download of them keeps its key when other readers change
+TEST_SET = "test"  # the prefix of a test set's files in its artefact
 GUESS = {"size": 100_000, "bytes": 20_000_000}  # for a file that is not downloaded yet
 
 
@@ -37,13 +39,14 @@ class Dataset(Section):
                 raise SemaugError(f"{corpus.files()[0]} has no sentences")
             return {"digest": content.digest, "size": content.size, "bytes": content.bytes}
 
-        return cls(corpus=corpus, **remembered("corpora", _reading(corpus), corpus.files(), read))
+        return cls(corpus=corpus, **remembered("corpora", _reading(corpus, READER_VERSION), corpus.files(), read))
 
     @classmethod
     def downloaded(cls, corpus: Corpus | Monolingual, downloads: list[Path]) -> Self:
         """It is known by its checksums, which name the `downloads`, so its key is the same before they exist."""
         sizes = cls.scan(corpus).model_dump(include=set(GUESS)) if all(map(whole_record, downloads)) else GUESS
-        digest = xxh3_128_hexdigest(json.dumps([_reading(corpus), [path.name for path in downloads]]).encode())
+        reading = _reading(corpus, LINES_VERSION if _is_lines(corpus) else READER_VERSION)
+        digest = xxh3_128_hexdigest(json.dumps([reading, [path.name for path in downloads]]).encode())
         return cls.model_validate({"corpus": corpus, "digest": digest, "downloads": downloads} | sizes)
 
     def counted(self) -> int:
@@ -67,9 +70,19 @@ class Dataset(Section):
         return self.digest if info.context == "key" else whole(self)
 
 
-def _reading(corpus: Corpus | Monolingual) -> object:
+def _reading(corpus: Corpus | Monolingual, version: int) -> object:
     """All that decides, beside the files, what is read from them."""
-    return READER_VERSION, (corpus.source, corpus.target, corpus.columns) if isinstance(corpus, Corpus) else None
+    if isinstance(corpus, Corpus):
+        return version, (corpus.source, corpus.target, corpus.columns)
+    return version, None if version == LINES_VERSION else corpus.language
+
+
+def _is_lines(corpus: Corpus | Monolingual) -> bool:
+    """Whether a download is plain lines, which must be told from its name before it is there."""
+    name = Path(corpus.path).name
+    if isinstance(corpus, Monolingual):
+        return not (corpus.language and has_form(name))
+    return name == TEST_SET or name.endswith(".txt.zip") or (bool(corpus.targets) and not has_form(name))
 
 
 class _Content:

@@ -6,16 +6,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from semaug.errors import SemaugError
+from semaug.experiment.datasets import TEST_SET
 from semaug.experiment.jobs.text import Download
 from semaug.experiment.settings import Needs
-from semaug.text.corpus import Corpus, Monolingual
-from semaug.text.languages import canonical
+from semaug.text.corpus import Corpus, Monolingual, has_form
+from semaug.text.languages import language
 
 SACREBLEU = "sacrebleu:"
-TEST_SET = "test"  # the prefix of a test set's files in its artefact
 NEEDS = Needs(cpu_seconds=60, memory_mb=1000, disk_mb=20)
 
 
@@ -53,9 +53,11 @@ def _describe_url(url: str) -> dict[str, Any]:
     if not (known and re.fullmatch(f"[0-9a-f]{{{2 * hashlib.new(algorithm).digest_size}}}", digits)):
         raise SemaugError(f"{address} needs its checksum: end the URL with #sha256= and the file's 64 hex digits")
     try:
-        name = unquote(urlsplit(address).path).rpartition("/")[2]
+        parts = urlsplit(address)
     except ValueError as error:
         raise SemaugError(f"{address} is not a valid URL ({error})") from None
+    names = [path.rpartition("/")[2] for path in (unquote(parts.path), *(value for _, value in parse_qsl(parts.query)))]
+    name = next(filter(has_form, names), names[0])  # get.php?f=a.zip is a zip
     return {"name": _plain(name), "urls": [address], "checksums": [checksum.lower()]}
 
 
@@ -85,4 +87,4 @@ def _describe_test_set(name: str, corpus: Corpus) -> dict[str, Any]:
 
 
 def language_pair(source: str, target: str) -> str:
-    return f"{canonical(source)}-{canonical(target)}"
+    return f"{language(source).subtag}-{language(target).subtag}"

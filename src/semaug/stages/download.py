@@ -11,7 +11,8 @@ from urllib.parse import quote
 from urllib.request import urlopen
 
 from semaug.errors import SemaugError
-from semaug.experiment.downloads import TEST_SET, language_pair, localised
+from semaug.experiment.datasets import TEST_SET
+from semaug.experiment.downloads import language_pair, localised
 from semaug.experiment.jobs.text import Download
 from semaug.experiment.settings import Needs
 from semaug.stages.artefact import Results, Workspace, make

@@ -1,32 +1,35 @@
-"""Parallel corpora on disk: finding their files, and choosing the reader by their names."""
+"""Corpora on disk: finding their files, and choosing the reader by their names."""
 
 import glob
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from semaug.errors import SemaugError
-from semaug.text.formats.aligned import Segment, corpus_lines, read_aligned
-from semaug.text.formats.headers import Languages
-from semaug.text.formats.markup import read_bilingual, read_sides
-from semaug.text.formats.records import read_records
-from semaug.text.formats.rows import read_rows
+from semaug.text.formats.aligned import Segment, read_aligned
+from semaug.text.formats.markup import read_bilingual, read_side, read_sides
+from semaug.text.formats.records import json_records, parquet_records, read_records
+from semaug.text.formats.rows import HEAD, is_tabbed, read_rows
+from semaug.text.formats.sides import Sides
 from semaug.text.formats.tables import Column, read_table
-from semaug.text.languages import likeness
-from semaug.text.lines import File
+from semaug.text.languages import Language, language
+from semaug.text.lines import File, read_lines
 
-__all__ = ["Corpus", "Monolingual", "Pair", "Segment", "first_reference"]
+__all__ = ["Corpus", "Monolingual", "Pair", "Segment", "first_reference", "has_form"]
 
 Pair = tuple[str, str]
 
 _COMPRESSED = r"(\.(gz|bz2|xz|zst))?"
 _MARKUP = ("xml", "sgm", "sgml")
-_RECORDS = ("jsonl", "ndjson", "json")
+_RECORDS = ("jsonl", "ndjson", "json", "parquet")
+_TABLES = ("tsv", "csv")
 _UNREAD = dict.fromkeys(("xlsx", "xls", "ods", "numbers"), "Save the sheet as CSV (UTF-8).")
 _UNREAD |= dict.fromkeys(("tar", "tgz", "7z", "rar"), "Unpack it.")
-_UNREAD |= dict.fromkeys(("parquet", "arrow"), "Write it as JSON Lines.")
+_UNREAD |= {"arrow": "Write it as Parquet or JSON Lines."}
 _UNREAD |= dict.fromkeys(("xlf", "xliff", "po"), "Export it as TMX.")
 
 
@@ -68,59 +71,91 @@ class Corpus:
         return map(first_reference, self.segments())
 
     def segments(self) -> Iterator[Segment]:
-        files = self.files()
-        if len(files) == 1 and _form(files[0]) == "zip":
-            with _open_zip(files[0]) as archive:
-                yield from self._read(self._members(archive))
-        else:
-            yield from self._read([*files])
-
-    def _read(self, files: list[File]) -> Iterator[Segment]:
-        path, form, languages = files[0], _form(files[0]), Languages(self.source, self.target)
-        if len(files) == 1 and form in _UNREAD:
-            raise SemaugError(f"{path}: .{form} files are not read. {_UNREAD[form]}")
-        if self.columns and (len(files) > 1 or form in ("tmx", *_MARKUP, *_RECORDS)):
-            raise SemaugError(f"{path} is not a TSV or CSV file, so it has no `columns`")
-        if len(files) > 1:
-            return read_sides(files, sgml=form != "xml") if form in _MARKUP else read_aligned(files)
-        if form in ("sgm", "sgml"):
-            raise SemaugError(f"{path} holds one side, and no file beside it holds the other. Name both files.")
-        if form in ("tmx", "xml"):
-            return read_bilingual(path, languages)
-        if form in _RECORDS:
-            return read_records(path, languages)
-        return read_table(path, read_rows(path, form == "csv", languages), languages, self.columns)
-
-    def _members(self, archive: zipfile.ZipFile) -> list[File]:
-        """A file for each language, as OPUS packs them, or else the only file that can hold both."""
-        everything = [zipfile.Path(archive, name) for name in archive.namelist() if not name.endswith("/")]
-        members = [member for member in everything if not re.match("[._]|readme|licen[cs]e", member.name, re.I)]
-        sides = []
-        for language in (self.source, self.target):
-            best = max((likeness(member.suffix[1:], language) for member in members), default=0)
-            sides.append([member for member in members if likeness(member.suffix[1:], language) == best > 0])
-        if len(sides[0]) == len(sides[1]) == 1 and sides[0][0] is not sides[1][0]:
-            return [*sides[0], *sides[1]]
-        whole = [member for member in members if _form(member) in ("tsv", "txt", "csv", "tmx", *_RECORDS)]
-        if len(whole) == 1:
-            return [*whole]
-        raise SemaugError(
-            f"{archive.filename} does not hold one .{self.source} and one .{self.target} file, but "
-            f"{', '.join(member.name for member in everything[:10]) or 'nothing'}. Unpack it and name the files."
-        )
+        sides = Sides(language(self.source), language(self.target))
+        with _unpacked(self.files(), sides) as files:
+            path, form = files[0], _form(files[0])
+            if self.columns and (len(files) > 1 or form in ("tmx", *_MARKUP)):
+                raise SemaugError(f"{path} is not a table, so it has no `columns`")
+            if len(files) == 1:
+                yield from _read(path, sides, self.columns)
+            else:
+                yield from read_sides(files, sgml=form != "xml") if form in _MARKUP else read_aligned(files)
 
 
 @dataclass(frozen=True)
 class Monolingual:
-    """One file of lines, read as targets with blank sources."""
+    """The text in `language` of a file or prefix, read as targets with blank sources. Without one, a file's lines."""
 
     path: str
+    language: str = ""
 
     def files(self) -> list[Path]:
-        return [_existing(self.path)]
+        path = Path(self.path).expanduser()
+        found = _side(path, self.language, "ref", "src") if self.language and not path.is_file() else []
+        return found[:1] or [_existing(self.path)]
 
     def segments(self) -> Iterator[Segment]:
-        return (("", [line]) for line in corpus_lines(self.files()[0]))
+        return (("", [line]) for line in (self._sentences() if self.language else read_lines(self.files()[0])))
+
+    def _sentences(self) -> Iterator[str]:
+        sides = Sides(None, language(self.language))
+        with _unpacked(self.files(), sides) as [path]:
+            form = _form(path)
+            if form in ("sgm", "sgml") or re.search(rf"\.{re.escape(self.language)}\.xml{_COMPRESSED}$", path.name):
+                yield from (text for *_, text in read_side(path, sgml=form != "xml"))
+            elif has_form(path.name) or is_tabbed(
+                [text for line in islice(read_lines(path), HEAD) if (text := line.strip())]
+            ):
+                yield from (first_reference(segment)[1] for segment in _read(path, sides))
+            else:
+                yield from (line for line, _ in read_aligned([path]))
+
+
+def has_form(name: str) -> bool:
+    """Whether a file of this name is more than plain lines."""
+    return _form(Path(name)) in ("zip", "tmx", *_TABLES, *_MARKUP, *_RECORDS, *_UNREAD)
+
+
+def _read(path: File, sides: Sides, columns: Sequence[Column] = ()) -> Iterator[Segment]:
+    """One file with both sides."""
+    form = _form(path)
+    if form in _UNREAD:
+        raise SemaugError(f"{path}: .{form} files are not read. {_UNREAD[form]}")
+    if form in ("sgm", "sgml"):
+        raise SemaugError(f"{path} holds one side, and no file beside it holds the other. Name both files.")
+    if form in ("tmx", "xml"):
+        return read_bilingual(path, sides)
+    if form in _RECORDS:
+        return read_records(path, parquet_records(path) if form == "parquet" else json_records(path), sides, columns)
+    return read_table(path, read_rows(path, form == "csv", sides), sides, columns)
+
+
+@contextmanager
+def _unpacked(files: Sequence[Path], sides: Sides) -> Iterator[Sequence[File]]:
+    """The files, or of one zip a member for each language, as OPUS packs them, or else its only corpus."""
+    if len(files) > 1 or _form(files[0]) != "zip":
+        yield files
+        return
+    with _open_zip(files[0]) as archive:
+        everything = [zipfile.Path(archive, name) for name in archive.namelist() if not name.endswith("/")]
+        members = [member for member in everything if not re.match("[._]|readme|licen[cs]e", member.name, re.I)]
+        each = [_best(members, side) for side in (sides.source, sides.target) if side]
+        whole = [member for member in members if _form(member) in ("txt", "tmx", *_TABLES, *_RECORDS)]
+        if all(len(found) == 1 for found in each) and len({found[0].at for found in each}) == len(each):
+            yield [found[0] for found in each]
+        elif len(whole) == 1:
+            yield whole
+        else:
+            raise SemaugError(
+                f"{files[0]} does not hold one file for {sides}, but "
+                f"{', '.join(member.name for member in everything[:10]) or 'nothing'}. Unpack it and name the files."
+            )
+
+
+def _best(members: list[zipfile.Path], wanted: Language) -> list[zipfile.Path]:
+    scores = [wanted.match(member.suffix[1:]) for member in members]
+    best = max(scores, default=0)
+    return [member for member, score in zip(members, scores, strict=True) if score == best > 0]
 
 
 def _existing(path: str) -> Path:
@@ -140,9 +175,9 @@ def _open_zip(path: Path) -> zipfile.ZipFile:
         raise SemaugError(f"{path}: cannot be read as a zip ({error})") from None
 
 
-def _side(prefix: Path, language: str, role: str, other_role: str) -> list[Path]:
+def _side(prefix: Path, suffix: str, role: str, other_role: str) -> list[Path]:
     """The files of one language, by the first of these conventions that has any. `ref2` comes before `ref10`."""
-    code, markup = re.escape(language), r"\.(xml|sgml?)"
+    code, markup = re.escape(suffix), r"\.(xml|sgml?)"
     marked = rf"([._-]?[A-Z\d]+)?\.{code}({markup})?"
     endings = [
         rf"\.{code}",

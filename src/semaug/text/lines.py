@@ -4,7 +4,7 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator
-from itertools import count, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -16,11 +16,22 @@ T = TypeVar("T")
 File = Path | zipfile.Path
 
 MAX_LINE_BYTES = 1_000_000
+MAX_UNIT_BYTES = 10_000_000  # of JSON or XML, which a parser holds until a record, unit or document ends
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\ufeff]")
 
 
 def decode_lines(stream: IO[bytes], name: str) -> Iterator[str]:
-    """Yield each line as it was written, less its line ending and any byte order mark."""
+    """Each line as it was written, less its line ending and any byte order mark."""
+    lines = _decoded(stream, name)
+    head = list(islice(lines, 1))
+    if head and "\r" in head[0]:
+        head += islice(lines, 1)
+        if len(head) == 1:
+            raise SemaugError(f"{name}: its lines end in CR alone, as on old Macs. Save it with LF or CRLF.")
+    yield from chain(head, lines)
+
+
+def _decoded(stream: IO[bytes], name: str) -> Iterator[str]:
     for number in count(1):
         try:
             raw = stream.readline(MAX_LINE_BYTES + 1)
@@ -34,11 +45,16 @@ def decode_lines(stream: IO[bytes], name: str) -> Iterator[str]:
                 "Put one sentence on a line, ended by LF or CRLF."
             )
         try:
-            yield raw.decode().rstrip("\r\n").removeprefix("\ufeff")
+            line = raw.decode()
         except UnicodeDecodeError as error:
             raise SemaugError(
                 f"{name}, line {number}: byte 0x{raw[error.start]:02x} is not UTF-8. Save the file as UTF-8."
             ) from None
+        if "\0" in line:
+            raise SemaugError(
+                f"{name}, line {number}: a NUL byte, as in UTF-16 or binary data. Save the file as UTF-8."
+            )
+        yield line.rstrip("\r\n").removeprefix("\ufeff")
 
 
 def open_bytes(path: File) -> IO[bytes]:
@@ -52,6 +68,19 @@ def open_bytes(path: File) -> IO[bytes]:
 def read_lines(path: File) -> Iterator[str]:
     with open_bytes(path) as stream:
         yield from decode_lines(stream, str(path))
+
+
+def read_chunks(path: File) -> Iterator[bytes]:
+    with open_bytes(path) as stream:
+        try:
+            yield from iter(lambda: stream.read(1 << 16), b"")
+        except Exception as error:  # each decompressor raises its own kinds
+            raise SemaugError(f"{path}: the file is damaged ({error})") from None
+
+
+def check_length(text: str, where: str) -> None:
+    if len(text) > MAX_LINE_BYTES:
+        raise SemaugError(f"{where}: a segment is longer than {MAX_LINE_BYTES:,} characters")
 
 
 def mismatch(one: File, lines: int, other: File, other_lines: int) -> SemaugError:

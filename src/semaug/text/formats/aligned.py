@@ -2,22 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import zip_longest
 
-from semaug.errors import SemaugError
 from semaug.text.lines import File, mismatch, read_lines
 
 Segment = tuple[str, list[str]]  # a source and its references
 
 _IWSLT_TAG = re.compile(r"\s*</?(doc|url|keywords|speaker|talkid|title|description|reviewer|translator)\b")
-
-
-def corpus_lines(path: File) -> Iterator[str]:
-    lines = read_lines(path)
-    head = list(islice(lines, 2))
-    if len(head) == 1 and "\r" in head[0]:
-        raise SemaugError(f"{path}: its lines end in CR alone, as on old Macs. Save it with LF or CRLF.")
-    return chain(head, lines)
 
 
 def present(references: Sequence[str]) -> list[str]:
@@ -27,7 +18,7 @@ def present(references: Sequence[str]) -> list[str]:
 
 def read_aligned(files: Sequence[File]) -> Iterator[Segment]:
     """The first file is the source. IWSLT's `train.tags` files have lines about each talk, which are left out."""
-    streams = list(map(corpus_lines, files))
+    streams = list(map(read_lines, files))
     tagged = files[0].name.startswith("train.tags.")
     for done, row in enumerate(zip_longest(*streams)):
         if None in row:

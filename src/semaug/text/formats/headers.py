@@ -1,81 +1,124 @@
 """Telling from their names which columns, keys or language tags hold the source and the target."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from semaug.errors import SemaugError
-from semaug.text.languages import canonical, is_tag, likeness, names, primary
+from semaug.text.formats.sides import LONGEST_NAME, Sides, direction
+from semaug.text.languages import Language, Match, from_code
 
-_NUMBERED = "(text|sentence|column|col|lang|language) ?"
-_ROLES = (
-    re.compile(f"source|src|original|input|text|sentence|{_NUMBERED}1"),
-    re.compile(rf"(target|tgt|trg|output|translation|translated|reference|ref) ?\d*|{_NUMBERED}2"),
-)
-_FILLER = re.compile(r"^(text|sentences?|translation)[ _.]|[ _.](text|sentences?|segment|translation|\d+)$")
-_AROUND_LANGUAGE = re.compile("^(# *|(source|src|target|tgt|trg)[ _.])|[ _.](phrases?|words?(/sentences)?)$|:$")
-_SERIAL = re.compile("(.*[ _.])?(id|no)")
-LONGEST_NAME = 50
 MOST_COLUMNS = 500
+
+_NUMBERED = "(text|sentence|column|col|lang|language)_?"
+_SOURCE = re.compile(f"source|src|original|input|front|text|sentence|{_NUMBERED}1")
+_TARGET = re.compile(rf"(target|tgt|trg|output|back|translation|translated|reference|ref)_?\d*|{_NUMBERED}2")
+_TEXT = re.compile("text|sentence|segment|content")  # of monolingual data
+_LANGUAGE = "lang(uage)?(_?(code|id))?|locale"
+_LABELS = (  # fields that state the source's language, the target's, or both
+    re.compile(f"(source|src|from)_?({_LANGUAGE})|sl"),
+    re.compile(f"(target|tgt|trg|to)_?({_LANGUAGE})|tl"),
+    re.compile("lp|direction|(lang(uage)?_?)?pair|langs|languages"),
+)
+_FILLER = re.compile(r"^(text|sentences?|translation)[_.]|[_.](text|sentences?|segment|string|translation|\d\d?)$")
+_AROUND_LANGUAGE = re.compile("^(#_*|(source|src|target|tgt|trg)[_.])|[_.](phrases?|words?(/sentences)?)$|:$")
+_SERIAL = re.compile("(.*[_.])?(id|no)")  # far more often a number than Indonesian or Norwegian
 
 
 @dataclass(frozen=True)
-class Languages:
-    source: str
-    target: str
+class Layout:
+    """The positions of a row's source and then its references, and of the labels that state its direction."""
 
-    def find(self, cells: Sequence[str], where: str) -> list[int] | None:
-        """The position of the source, then those of its references; None unless `cells` name both sides."""
-        cells = [cell.strip().casefold() if len(cell) <= LONGEST_NAME else "" for cell in cells[:MOST_COLUMNS]]
-        # A first column "id" or "No" is Indonesian or Norwegian only if no other column can be.
-        if cells and _SERIAL.fullmatch(cells[0]) and (places := self._find(["", *cells[1:]], where)):
-            return places
-        return self._find(cells, where)
+    places: Sequence[int]
+    labels: Sequence[int | None] = ()
+    presumed: bool = False  # nothing in the row says which side is in which language
 
-    def _find(self, cells: list[str], where: str) -> list[int] | None:
-        scores = [[self._likeness(cell, language) for cell in cells] for language in (self.source, self.target)]
-        found = [
-            [i for i, score in enumerate(ours) if score > theirs[i] and score == max(ours)]
-            for ours, theirs in (scores, scores[::-1])
-        ]
-        named = found[0] + found[1]
-        roles = [[i for i, cell in enumerate(cells) if i not in named and _is(role, cell)] for role in _ROLES]
-        # Beside a named language, "Translation" is the other one, whichever way the model will translate.
-        sources, targets = (found[side] or roles[side] or (roles[1 - side] if named else []) for side in (0, 1))
-        if not sources or not targets:
-            return None
-        for language, places in ((self.source, sources), (self.target, targets)):
-            spellings = {re.sub(r"[\W\d_]+$", "", cells[i]) for i in places}
-            if len(places) > 1 and (places is sources or len(spellings) > 1):
-                rivals = " and ".join(repr(cells[i]) for i in places)
-                raise SemaugError(
-                    f"{where}: {rivals} could each be '{language}'. "
-                    "Give the language as the file does, or in a table say which `columns` to read."
-                )
-        return sources + targets
-
-    def names_others(self, cells: Sequence[str]) -> bool:
-        """Whether `cells` are a header for other languages than these two."""
-        known = set(names("en").values())
-        cells = [cell.strip().casefold() for cell in cells]
-        by_name = {code for cell in cells if (code := self._code(cell))}
-        by_code = {canonical(cell) for cell in cells if is_tag(cell) and len(primary(cell)) == 2} & known
-        ours = {canonical(self.source), canonical(self.target)}
-        return len(by_name) > 1 or (len(by_code) > 1 and bool(by_code & ours))
-
-    def _likeness(self, cell: str, language: str) -> int:
-        forms = [cell]
-        if bracketed := re.fullmatch(r"(.*?) *\((.*)\)", cell):  # "French (CA)" is not Catalan; "Source (ca)" is
-            forms = [bracketed[1]] if self._code(bracketed[1]) else list(bracketed.groups())
-        forms = [_FILLER.sub("", _AROUND_LANGUAGE.sub("", form)) for form in forms]
-        return max(likeness(form, language) or self._code(form) == canonical(language) for form in forms)
-
-    def _code(self, name: str) -> str | None:
-        """Of a language that is named in English or in either of the two."""
-        codes = (names(spoken_in).get(name) for spoken_in in ("en", self.source, self.target))
-        return next(map(canonical, filter(None, codes)), None)
+    def arrange(self, row: Sequence[object], sides: Sides, left_out: Counter[str]) -> Sequence[int]:
+        """The places in this row. It has none, and is counted, if its labels state other languages."""
+        if not self.labels:
+            return self.places
+        stated = [cell if i is not None and isinstance(cell := row[i], str) else "" for i in self.labels]
+        if not (sign := direction(sides, *stated)):
+            left_out[", ".join(filter(None, stated))] += 1
+            return ()
+        return self.places if sign > 0 else self.places[1::-1]
 
 
-def _is(role: re.Pattern[str], cell: str) -> bool:
-    cell = cell.replace("_", " ")
-    return bool(role.fullmatch(cell) or (not cell[-1:].isdigit() and role.fullmatch(_FILLER.sub("", cell))))
+def find_layout(
+    sides: Sides, header: Sequence[str], where: str, rows: Sequence[Sequence[object]] = ()
+) -> Layout | None:
+    """The layout, if `header` names both sides. Monolingual text may serve as its own source."""
+    names = list(map(_plain, header[:MOST_COLUMNS]))
+    names = ["" if _SERIAL.fullmatch(name) and _holds_numbers(rows, i) else name for i, name in enumerate(names)]
+    scores = [[_match(sides, name, language) for name in names] for language in (sides.source, sides.target)]
+    sources, targets = (
+        [i for i, score in enumerate(ours) if score > theirs[i] and score == max(ours)]
+        for ours, theirs in (scores, scores[::-1])
+    )
+    roles = [_with_role(role, names, sources + targets) for role in (_SOURCE, _TARGET)]
+    if not (sources and targets) and all(roles) and (lone := sources + targets):
+        if _SERIAL.fullmatch(names[lone[0]]):
+            sources, targets = [], []
+        elif sides.source and from_code(names[lone[0]]):  # the mt of `src, mt, ref` is not Maltese
+            raise _rivals(
+                sides, where, header, [*lone, *roles[bool(targets)]], sides.target if targets else sides.source
+            )
+    named = bool(sources or targets)
+    labels = [next(iter(_with_role(label, names)), None) for label in _LABELS]
+    texts = _with_role(_TEXT, names)
+    if not sides.source and (targets or texts or not all(roles)):
+        targets = targets or texts + roles[1]
+        sources = targets[:1]
+        labels = [None, next(iter(_with_role(re.compile(_LANGUAGE), names)), labels[1]), None]
+    else:  # beside a named language, "Translation" is the other one, whichever way the model will translate
+        sources = sources or roles[0] or (roles[1] if named else [])
+        targets = targets or roles[1] or (roles[0] if named else [])
+    if not sources or not targets:
+        return None
+    if len(sources) > 1:
+        raise _rivals(sides, where, header, sources, sides.source or sides.target)
+    if len({re.sub(r"[\W\d_]+$", "", names[i]) for i in targets}) > 1:
+        raise _rivals(sides, where, header, targets, sides.target)
+    labelled = not named and any(label is not None for label in labels)
+    return Layout(sources + targets, labels if labelled else (), not (named or labelled or sources == targets))
+
+
+def names_a_side(sides: Sides, cell: str) -> bool:
+    name = _plain(cell)
+    return not _SERIAL.fullmatch(name) and any(_match(sides, name, side) for side in (sides.source, sides.target))
+
+
+def _plain(cell: str) -> str:
+    """`Source text` and `sourceText` are both `source_text`."""
+    return re.sub(r"\s+|(?<=[a-z])(?=[A-Z])", "_", cell.strip()).casefold() if len(cell) <= LONGEST_NAME else ""
+
+
+def _holds_numbers(rows: Sequence[Sequence[object]], place: int) -> bool:
+    """Or identifiers, such as `doc-12`."""
+    cells = [str(row[place]).strip() for row in rows if len(row) > place]
+    return 2 * sum(bool(re.search(r"\d", cell)) and " " not in cell for cell in cells) > len(cells)
+
+
+def _with_role(role: re.Pattern[str], names: list[str], taken: Sequence[int] = ()) -> list[int]:
+    bare = [name if name[-1:].isdigit() else _FILLER.sub("", name) for name in names]
+    return [i for i, name in enumerate(names) if i not in taken and (role.fullmatch(name) or role.fullmatch(bare[i]))]
+
+
+def _match(sides: Sides, name: str, language: Language | None) -> Match:
+    """How well a field of this name serves for `language`."""
+    if not language:
+        return Match.NONE
+    outside, _, inside = name.removesuffix(")").partition("(")
+    outside, inside = (_FILLER.sub("", _AROUND_LANGUAGE.sub("", part.strip("_"))) for part in (outside, inside))
+    code = from_code(inside) or from_code(outside)
+    if named := sides.name(f"{inside} {outside}".replace("_", " ")) or sides.name(outside.replace("_", " ")):
+        # Chinese (Traditional) and Chinese (zh-TW) say which. French (CA) is not Catalan, but Source (ca) is.
+        return min(language.match(code if code and code.subtag == named.subtag else named), Match.RELATED)
+    found = max(language.match(outside), language.match(inside), language.match(sides.name(inside) or ""))
+    return min(found, Match.OTHER_SCRIPT) if _SERIAL.fullmatch(name) else found
+
+
+def _rivals(sides: Sides, where: str, header: Sequence[str], places: Sequence[int], language: Language) -> SemaugError:
+    rivals = " and ".join(repr(header[i].strip().casefold()) for i in places)
+    return SemaugError(f"{where}: {rivals} could each be '{language}'. {sides.advice}")

@@ -1,22 +1,32 @@
 """TMX, WMT's XML, and the one-file-a-side test sets of WMT (SGML) and IWSLT (XML)."""
 
+import codecs
 import html
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from semaug.errors import SemaugError
 from semaug.text.formats.aligned import Segment, present
-from semaug.text.formats.headers import Languages
-from semaug.text.lines import MAX_LINE_BYTES, File, open_bytes, read_lines
+from semaug.text.formats.headers import find_layout
+from semaug.text.formats.sides import Sides, report_left_out
+from semaug.text.lines import MAX_UNIT_BYTES, File, check_length, read_chunks, read_lines
 
 Element = Any
 Labelled = tuple[str, str, str, str]  # translator, document, number, text
 Key = tuple[str, str, int]  # document, number, and how often the two have come
 
+MOST_TAGS = 200_000  # in one unit or document, or between two
 _NATIVE_CODE = ("bpt", "ept", "it", "ph", "ut")  # TMX's inline tags that hold formatting, where `hi` holds text
-_BREAK = re.compile(r"<(br|p|li)\b|\\[nt]|^\s+$", re.I)  # such code stands between words
+_GAP = "br|p|li|div|t[dhr]|h[1-6r]|cr|lf|lb|pb|cb|tab|nbsp|(line|page|column|soft)?[-_ ]?(break|return)|newline|space"
+_GAP_TYPE = re.compile(f"(x-)?({_GAP})", re.I)
+_GAP_CODE = re.compile(
+    rf"""</?(\w+:)?({_GAP})\b|\\([nt~]|r(?![a-z])|line\b|par\b)|^\s+$|\bval(ue)?=["']\s+["']""", re.I
+)
+_FORBIDDEN = re.compile(r"[\x01-\x08\x0b\x0c\x10-\x1a\x1c-\x1f]|&#(?:0*([12]?\d|3[01])|x0*(1?[\da-fA-F]));")
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _SGML_TAG = re.compile(r"<(doc|refset|seg)\b([^<>]*)>|</(seg)\s*>", re.I)
 _SGML_ATTRIBUTE = re.compile(r"""\b(\w+)\s*=\s*("[^"]*"|'[^']*'|\S+)""")
@@ -27,80 +37,103 @@ def _elements(path: File, *tags: str) -> Iterator[Element]:
     """Each is dropped after use. libxml2 refuses entities that multiply the text, and opens no other file."""
     from lxml import etree
 
-    with open_bytes(path) as stream:
-        try:
-            events = etree.iterparse(
-                stream,
-                tag=[f"{{*}}{tag}" for tag in tags],
-                resolve_entities="internal",
-                remove_comments=True,
-                remove_pis=True,
-            )
-            for _, element in events:
-                yield element
+    wanted = [f"{{*}}{tag}" for tag in (*tags, "hyp")]  # WMT's system outputs can outweigh the rest of a document
+    parser = etree.XMLPullParser(tag=wanted, resolve_entities="internal", remove_comments=True, remove_pis=True)
+    size = count = 0  # of what the parser holds
+    try:
+        for chunk in _without_controls(path):
+            size, count = size + len(chunk), count + chunk.count(b"<")
+            if size > MAX_UNIT_BYTES or count > MOST_TAGS:
+                raise SemaugError(
+                    f"{path}: no <{'> or <'.join(tags)}> ends within {MAX_UNIT_BYTES:,} bytes or {MOST_TAGS:,} tags. "
+                    "Of XML, only TMX and the test sets of WMT and IWSLT are read."
+                )
+            parser.feed(chunk)
+            for _, element in parser.read_events():
+                if not element.tag.endswith("hyp"):
+                    yield element
+                    for node in (element, *element.iterancestors()):
+                        while node.getprevious() is not None:
+                            del node.getparent()[0]
                 element.clear()
-                while element.getprevious() is not None:
-                    del element.getparent()[0]
-        except etree.XMLSyntaxError as error:
-            raise SemaugError(f"{path}: cannot be read as XML: {error.msg}") from None
-        except Exception as error:  # each decompressor raises its own kinds
-            raise SemaugError(f"{path}: the file is damaged ({error})") from None
+                size = count = 0
+        parser.close()
+    except (etree.XMLSyntaxError, UnicodeError) as error:
+        raise SemaugError(f"{path}: cannot be read as XML: {getattr(error, 'msg', error)}") from None
 
 
-def _check_length(text: str, where: str) -> None:
-    if len(text) > MAX_LINE_BYTES:
-        raise SemaugError(f"{where}: a segment is longer than {MAX_LINE_BYTES:,} characters")
+def _without_controls(path: File) -> Iterator[bytes]:
+    """XML 1.0 forbids most control characters, but translation tools export them. White space among them is kept."""
+
+    def replaced(found: re.Match[str]) -> str:
+        character = chr(int(found[1])) if found[1] else chr(int(found[2], 16)) if found[2] else found[0]
+        return " " if character.isspace() else ""
+
+    chunks = read_chunks(path)
+    first = next(chunks, b"")
+    unicode = json.detect_encoding(first)  # by its mark or its NUL bytes, as XML does
+    encoding = "latin-1" if unicode.startswith("utf-8") else unicode  # which passes any byte on as it is
+    encoder, held = codecs.getincrementalencoder(encoding)(), ""
+    for text in codecs.iterdecode(chain([first], chunks), encoding):
+        text = _FORBIDDEN.sub(replaced, held + text)
+        text, held = text[:-16], text[-16:]  # a reference may go on in the next chunk
+        yield encoder.encode(text)
+    yield encoder.encode(held)
 
 
 def _line(text: str, where: str) -> str:
-    _check_length(text, where)
+    check_length(text, where)
     return re.sub("[ \t\r\n]+", " ", text).strip(" ")
 
 
 def _text(segment: Element, path: File) -> str:
-    for code in list(segment.iter(*(f"{{*}}{tag}" for tag in _NATIVE_CODE))) if len(segment) else ():
-        space = " " if _BREAK.search(code.text or "") else None
+    for code in list(segment.iter("{*}br", *(f"{{*}}{tag}" for tag in _NATIVE_CODE))) if len(segment) else ():
+        kinds = (code.tag.rpartition("}")[2], code.get("type", ""))
+        parts_words = any(map(_GAP_TYPE.fullmatch, kinds)) or _GAP_CODE.search(html.unescape(code.text or ""))
         code.clear(keep_tail=True)
-        code.text = space
+        code.text = " " if parts_words else None
     return _line("".join(segment.itertext()), f"{path}, line {segment.sourceline}")
 
 
-def read_bilingual(path: File, languages: Languages) -> Iterator[Segment]:
-    """TMX units and WMT documents. Those in other languages are left out."""
-    layouts: dict[tuple[str, ...], list[int] | None] = {}
-    matched = False
+def read_bilingual(path: File, sides: Sides) -> Iterator[Segment]:
+    """TMX units and WMT documents. Those in other languages are counted and left out."""
+    chosen: dict[tuple[str, ...], list[str]] = {}  # the source's tag and the target's, among those of a unit
+    left_out: Counter[str] = Counter()
+    any_read = False
     for unit in _elements(path, "tu", "doc"):
         is_tmx = unit.tag.endswith("tu")
         versions = unit.findall("{*}tuv") if is_tmx else [*unit.findall("{*}src"), *unit.findall("{*}ref")]
         tags = [version.get(_XML_LANG) or version.get("lang", "") for version in versions]
         distinct = tuple(dict.fromkeys(tags))
-        if distinct not in layouts:  # a WMT document may lack its reference, and is still to be translated
-            asked = [*distinct, languages.target] if len(distinct) == 1 and not is_tmx else distinct
-            layouts[distinct] = languages.find(asked, f"{path}, line {unit.sourceline}")
-        if not (places := layouts[distinct]):
+        if distinct not in chosen:  # a WMT document may lack its reference, and is still to be translated
+            asked = [*distinct, sides.target.code] if len(distinct) == 1 and sides.source and not is_tmx else distinct
+            layout = find_layout(sides, asked, f"{path}, line {unit.sourceline}")
+            chosen[distinct] = [asked[i] for i in layout.places] if layout else []
+        if not chosen[distinct] or chosen[distinct][0] not in tags:
+            left_out[", ".join(distinct)] += bool(distinct)
             continue
-        chosen = [distinct[i] for i in places if i < len(distinct)]
-        source = _numbered(versions[tags.index(chosen[0])], path)
-        targets = [_numbered(version, path) for version, tag in zip(versions, tags, strict=True) if tag in chosen[1:]]
-        matched |= bool(targets)
-        for number, text in source.items():
+        source, *wanted = chosen[distinct]
+        targets = [_numbered(version, path) for version, tag in zip(versions, tags, strict=True) if tag in wanted]
+        any_read |= bool(targets)
+        for number, text in _numbered(versions[tags.index(source)], path).items():
             references = [target[number] for target in targets if target.get(number)]
             yield text, references or ([""] if is_tmx else [])
-    if not matched:
-        found = sorted({tag for tags in layouts for tag in tags})
-        raise SemaugError(
-            f"{path} has no text in both '{languages.source}' and '{languages.target}'. "
-            + (f"Its languages are {', '.join(found)}." if found else "For one file a language, give their prefix.")
-        )
+    report_left_out(path, sides, +left_out, any_read)
+    if not any_read:
+        raise SemaugError(f"{path} has no text in {sides}. For one file a language, give their prefix.")
 
 
 def _numbered(version: Element, path: File) -> dict[Key, str]:
     return dict(_keyed(("", "", segment.get("id", ""), _text(segment, path)) for segment in version.iter("{*}seg")))
 
 
+def read_side(path: File, sgml: bool) -> Iterator[Labelled]:
+    return _sgml_segments(path) if sgml else _xml_segments(path)
+
+
 def read_sides(files: Sequence[File], sgml: bool) -> Iterator[Segment]:
     """The first file is the source. References may come in any order, so they are held in memory."""
-    source, *others = (_keyed(_sgml_segments(file) if sgml else _xml_segments(file)) for file in files)
+    source, *others = (_keyed(read_side(file, sgml)) for file in files)
     references = defaultdict(list)
     for segments in others:
         for key, text in segments:
@@ -144,7 +177,7 @@ def _sgml_segments(path: File) -> Iterator[Labelled]:
                 text = None
         if text is not None:
             text += line[start:] + " "
-            _check_length(text, where)
+            check_length(text, where)
     if text is not None:
         raise SemaugError(f"{path}: it ends inside a <seg>")
 
