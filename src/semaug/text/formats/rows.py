@@ -27,7 +27,7 @@ def read_rows(path: File, is_csv: bool, sides: Sides) -> Iterator[Row]:
     delimiter = stated[1] if stated else _delimiter(path, head, is_csv, sides)
     if delimiter != "\t" or stated:
         return islice((row for row in _parsed(path, delimiter) if has_text(row[1])), bool(stated), None)
-    if any('"' in line for line in read_lines(path)) and _has_csv_quoting(path):
+    if _has_csv_quoting(path):
         return _parsed(path, "\t")
     return ((number, line.split("\t")) for number, line in enumerate(read_lines(path), 1))
 
@@ -43,6 +43,11 @@ def _has_csv_quoting(path: File) -> bool:
     tabs: set[int] = set()  # how many the plain rows have
     joined: Counter[frozenset[int]] = Counter()  # rows with a tab or line break in quotes, by the tabs of their lines
     for lines in _records(path):
+        if lines and '"' not in (line := lines[0]):  # as most are, so it is kept quick
+            if line.strip():
+                tabs.add(count := line.count("\t"))
+                cells[False, "," in line] += count + 1
+            continue
         written = _CELL.findall("\n".join(lines)) if lines else []
         if not lines or any('"' in cell[1:] and cell[0] != '"' for cell in written):
             stray += 1
@@ -50,9 +55,9 @@ def _has_csv_quoting(path: File) -> bool:
             quoted += 1
         elif len(lines) > 1 or len(written) <= lines[0].count("\t"):
             joined[frozenset(line.count("\t") for line in lines)] += 1
-        elif has_text(written):
+        else:
             tabs.add(len(written) - 1)
-            enclosed += '"' in lines[0]
+            enclosed += 1
             cells.update((cell[0] == '"', "," in cell) for cell in written if cell and not is_number(cell))
     for counts, rows in joined.items():  # if its lines are whole rows as they stand, its quotes are text
         whole = len(counts) == 1 and (counts <= tabs or not tabs)
