@@ -1,5 +1,6 @@
 """What the report says of a run, and how its tables are written."""
 
+import html
 import re
 from pathlib import Path
 
@@ -11,11 +12,13 @@ from toys import forget, learn_codec, make, network, number_pairs, toy_config, w
 from semaug.decoding.translator import Translator
 from semaug.evaluation import semantics
 from semaug.evaluation.scores import scored
+from semaug.experiment.records import joint_digest
 from semaug.experiment.settings import Search
 from semaug.files import read_json, write_json
 from semaug.models.folder import Model
 from semaug.stages.build import build
 
+BRIEF = {"updates": 1, "batch_tokens": 64}
 SYSTEMS = [
     "baseline",
     {"name": "redrawn", "base": "scn", "synthesis": {"seed": 2}, "samples": 1},
@@ -31,14 +34,15 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        brief = {"updates": 1, "batch_tokens": 64}
         config = toy_config(
-            folder, systems=SYSTEMS, samples=[1, 2], seeds=[1, 2], train=brief, finetune=brief, decode={"beam": 1}
+            folder, systems=SYSTEMS, samples=[1, 2], seeds=[1, 2], train=BRIEF, finetune=BRIEF, decode={"beam": 1}
         )
         pairs = number_pairs(80)
         write_corpus("train", [*pairs[:20], ("=1+1 $x", "<script>a</script>"), ("=2", "<script>a</script>")])
         write_corpus("valid", [("=SUM(1)", "@ <b>eins</b>"), ("-one", "@ <b>eins</b>"), *pairs[20:22]])
         write_corpus("test", pairs[30:60])
+        write_corpus("mixed", [*pairs[18:22], *pairs[60:64]])
+        config["data"]["extra_test"] = {"again": "valid", "mixed": "mixed"}
         yield make(config | {"metrics": ["bleu", "mteval_v11b"]}, "report")
 
 
@@ -86,26 +90,28 @@ def test_examples_mark_the_tokens_whose_entropy_reached_hbar(run):
     assert all(float(entropy) >= 2.5 if tag == "mark" else float(entropy) <= 2.5 for tag, entropy in tokens)
 
 
-def verdict(run, valid, test):
+def verdict(run, valid, test, on="held"):
     """The report's opening if the runs had these validation scores, and had got so many test lines right."""
     [report] = run.targets["evaluate"]
     references = Path("test.de").read_text().splitlines()
     for one in run.jobs[report].runs:
         right = test.get(one.row, (10, 10))[one.seed - 1]
         scores, statistics = scored(references[:right] + ["a b c d e"] * (30 - right), [references], "de", ["bleu"])
-        write_json(one.evaluated["held"] / "statistics.json", statistics)
-        for artefact, changes in ((one.validated, {"bleu": valid.get(one.row, 10)}), (one.evaluated["held"], scores)):
+        write_json(one.evaluated[on] / "statistics.json", statistics)
+        for artefact, changes in ((one.validated, {"bleu": valid.get(one.row, 10)}), (one.evaluated[on], scores)):
             made = read_json(artefact / "artefact.json")
             made["results"] |= changes
-            made["files"] = {name: (artefact / name).stat().st_size for name in made["files"]}
+            made["digest"] = joint_digest(artefact / name for name in made["files"])
             write_json(artefact / "artefact.json", made)
     for untuned in run.jobs[report].untuned:
         made = read_json(untuned["held"] / "artefact.json")
         write_json(untuned["held"] / "artefact.json", made | {"results": {"bleu": 50}})
     forget(report)
     build(report, 1)
+    text = (report / "verdict.txt").read_text()
     opening = re.search(r'class="verdict">(.*?)</div>', run.view["report.html"].read_text(), re.DOTALL)[1]
-    return " ".join(re.sub("<.*?>", "", opening).split())
+    assert html.unescape(re.sub("<.*?>", "", opening)).strip() == text.strip()
+    return text
 
 
 @pytest.mark.parametrize(
@@ -113,20 +119,61 @@ def verdict(run, valid, test):
     [
         (
             {"scn": 12},
-            {"scn": (25, 22), "no_kl": (30, 30)},
-            "^scn wins .* ahead.*is more than noise.*the same 2 updates",
+            {"scn": (25, 24), "no_kl": (30, 30)},
+            "^scn scores highest .* ahead.*is more than noise.*the same 2 updates",
         ),
-        ({"scn": 12}, {"scn": (30, 9)}, "^scn wins .*may be noise: p = 0.0[0-4][0-9]+, and the seeds disagree"),
+        ({"scn": 12}, {"scn": (30, 14)}, "^scn scores highest .*ahead.*may be noise"),
         (
             {"baseline": 12, "longer": 11},
             {"longer": (9, 9)},
-            "^Nothing beats baseline.*longer is .* behind.*may be noise.*not at equal",
+            "^Nothing scores above baseline.*longer is .* behind.*may be noise.*not at equal",
         ),
-        ({}, {"baseline": (0, 0)}, "made baseline worse here: its starting point has 50"),
+        ({}, {"baseline": (0, 0)}, "baseline is below its starting point's 50"),
     ],
 )
 def test_the_verdict_chooses_on_validation_data_and_tells_gain_from_noise(run, valid, test, says):
-    assert re.search(says, verdict(run, valid, test))
+    assert re.search(says, verdict(run, valid, test), re.DOTALL)
+
+
+def marks(run):
+    """How many gains are bold in the page, and how many have a dagger in LaTeX."""
+    page, latex = run.view["report.html"].read_text(), (run.view["tables"] / "systems.tex").read_text()
+    return page.count('class="sure"'), latex.count("dagger$")
+
+
+def test_a_set_that_trained_or_chose_the_model_is_counted_and_gets_no_verdict(run):
+    gain = {"scn": (25, 24)}
+    assert "more than noise" in verdict(run, {"scn": 12}, gain)
+    assert marks(run) == (1, 1)
+    lines = verdict(run, {"scn": 12}, gain, on="again").splitlines()
+    [scores] = [line for line in lines if line.startswith("On again, scn has")]
+    assert not re.search("noise|ahead", scores)
+    assert marks(run) == (1, 1)
+    again, mixed = (line for line in lines if line.endswith("no verdict."))
+    assert again.startswith("again is 100.0% seen text: 4 of these lines share a side with the validation data")
+    assert re.match("mixed is 50.0% seen text: 2 .* a training pair, and 2 .* the validation data", mixed)
+    found = table(run, "systems").set_index("system").loc["scn"]
+    assert found["test.again.gain"] == found["test.held.gain"]
+    assert (found["test.held.seen_share"], found["test.again.seen_share"]) == (0, 1)
+    assert found[["test.again.p", "test.again.margin", "test.mixed.p"]].isna().all()
+    assert again in (run.view["tables"] / "systems.tex").read_text()
+
+
+def test_one_seed_claims_nothing_about_systems_in_any_format(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    systems = ["baseline", {"name": "other", "base": "baseline", "finetune": {"lr": 0.001}}]
+    config = toy_config(tmp_path, 20, systems=systems, hbar=[], train=BRIEF, finetune=BRIEF, decode={"beam": 1})
+    write_corpus("extra", [*number_pairs(80)[:1], *number_pairs(200)[100:119]])
+    config["data"]["extra_test"] = {"nearly": "extra"}
+    run = make(config, "report")
+    text = verdict(run, {"other": 12}, {"other": (30,)})
+    assert re.search("other is .* ahead, give or take .* test lines alone.*One seed cannot show", text, re.DOTALL)
+    assert not re.search("than noise|p =|no verdict", text)
+    assert "nearly is 5.0% seen text" in text
+    assert marks(run) == (0, 0)
+    found = table(run, "systems").iloc[1]
+    assert found["test.held.gain"] > found["test.held.lines_margin"] > 0
+    assert found[["test.held.p", "test.held.margin", "valid.p"]].isna().all()
 
 
 @pytest.mark.parametrize("gate", [0.0, 0.9])

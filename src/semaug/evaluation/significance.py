@@ -1,48 +1,92 @@
-"""Whether two systems differ by more than chance: sacreBLEU's paired randomisation test, on the mean over seeds.
+"""The significance of a gain, against both kinds of chance: the seeds of training and the lines of the test set.
 
-Its paired bootstrap is in effect one-sided, and would call one in ten equal systems different at p < 0.05.
+The gain's error is the sum of two parts, as in the Behrens-Fisher test. The seeds' part follows Student's t, since its
+size is estimated from a few runs. The lines' part is normal, and its size comes from the paired bootstrap.
 """
 
 from collections.abc import Sequence
-from statistics import fmean
-from typing import Any
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from sacrebleu.metrics.base import Metric, Score, Signature
-from sacrebleu.significance import PairedTest
+from numpy.typing import NDArray
 
 from semaug.evaluation.conventions import METRICS
 
-TRIALS = 2_000
+LEVEL = 0.05
+RESAMPLES = 1_000
+DRAWS = 40_000  # from the distribution of the error, which has no closed form
 
-Lines = Sequence[Sequence[int]]  # one run's statistics for each line
-
-
-def p_value(system: Sequence[Lines], rival: Sequence[Lines], metric: str, trials: int = TRIALS) -> float:
-    """Each has a run for each seed. A trial swaps a line with all its seeds, which are no independent evidence."""
-    joined: list[tuple[str, Any]] = [("", np.hstack(runs, dtype=float)) for runs in (rival, system)]
-    metrics: dict[str, Any] = {metric: _MeanOverSeeds(METRICS[metric]("en"), len(system))}
-    results: Any = PairedTest(joined, metrics, None, test_type="ar", n_samples=trials)()[1]
-    theirs, ours = results["mean"]
-    return 1.0 if ours.score == theirs.score else float(ours.p_value)
+Floats = NDArray[np.float64]
 
 
-class _MeanOverSeeds:
-    """What PairedTest asks of a metric. Its hypotheses are statistics already, the seeds' side by side."""
+class Bootstrap(NamedTuple):
+    """One run's score on a test set, and its scores on resamples of the lines."""
 
-    def __init__(self, metric: Metric, seeds: int) -> None:
-        self._metric, self._seeds, self._observed = metric, seeds, np.empty(0)
+    score: float
+    resampled: Floats
+    lines: int
 
-    def _extract_corpus_statistics(self, statistics: Any, _: None) -> Any:
-        self._observed = statistics
-        return statistics
 
-    def _aggregate_and_compute(self, statistics: Any) -> Score:
-        seeds = statistics.sum(0).reshape(self._seeds, -1).tolist()
-        mean = fmean(self._metric._compute_score_from_stats(seed).score for seed in seeds)
-        # sacreBLEU counts only trials that exceed the observed difference. Ties must count too, or systems that
-        # differ in one line would get its lowest p.
-        return Score("mean", mean * (1 - 1e-9) if statistics is self._observed else mean)
+class Difference(NamedTuple):
+    """A gain, with the half-widths of its 95% intervals. One seed gives neither `margin` nor `p`."""
 
-    def get_signature(self) -> Signature:
-        return Signature({"num_refs": 1})
+    gains: list[float]  # each seed against the same seed
+    lines_margin: float  # for these very models, on other lines of the same kind
+    margin: float | None = None  # for other seeds too
+    p: float | None = None
+
+    @property
+    def gain(self) -> float:
+        return float(np.mean(self.gains))
+
+    @property
+    def significant(self) -> bool:
+        return self.p is not None and self.p < LEVEL
+
+
+def bootstrap(statistics: Sequence[Sequence[int]], metric: str) -> Bootstrap:
+    """From sacreBLEU's statistics of each line. All runs on one test set get the same resamples."""
+    lines, rng = np.array(statistics, float), np.random.default_rng(0)
+    counts = (np.bincount(rng.integers(len(lines), size=len(lines)), minlength=len(lines)) for _ in range(RESAMPLES))
+    totals = np.array([lines.sum(0), *(count @ lines for count in counts)], int)
+    scorer = METRICS[metric]("en")  # the language matters only to the counting, which is done
+    scores = [scorer._compute_score_from_stats(total).score for total in totals.tolist()]
+    return Bootstrap(scores[0], np.array(scores[1:]), len(lines))
+
+
+def compare(system: Sequence[Bootstrap], rival: Sequence[Bootstrap], paired: bool) -> Difference:
+    """Each has a run for each seed. They are `paired` if the two runs of a seed share their starting point."""
+    ours, theirs = (np.array([run.score for run in runs]) for runs in (system, rival))
+    gains, seeds = ours - theirs, len(system)
+    resampled = np.array([one.resampled - other.resampled for one, other in zip(system, rival, strict=True)])
+    # The bootstrap's variance is about the observed gain. About a gain of zero it is larger by this, which
+    # keeps a handful of lines from proving anything.
+    off_centre = gains.mean() ** 2 / system[0].lines
+    lines_margin = _margin(np.sqrt(resampled.mean(0).var() + off_centre) * _draws(1)[0])
+    if seeds == 1:
+        return Difference(gains.tolist(), lines_margin)
+
+    # One run's luck with the lines is already in the spread of the seeds. Only what they have in common is added.
+    common = max(0, np.cov(resampled)[np.triu_indices(seeds, 1)].mean()) + off_centre
+    variance, freedom = (
+        (gains.var(ddof=1), seeds - 1) if paired else (ours.var(ddof=1) + theirs.var(ddof=1), 2 * (seeds - 1))
+    )
+    normal, student = _draws(freedom)
+    errors = np.sqrt(common) * normal + np.sqrt(variance / seeds) * student
+    return Difference(gains.tolist(), lines_margin, _margin(errors), p_value(gains.mean(), errors))
+
+
+def p_value(gain: float, errors: Floats) -> float:
+    """Two-sided, from draws of the gain's error."""
+    return float((np.count_nonzero(abs(errors) >= abs(gain)) + 1) / (len(errors) + 1))
+
+
+def _margin(errors: Floats) -> float:
+    return float(np.quantile(abs(errors), 1 - LEVEL))
+
+
+@cache
+def _draws(freedom: int) -> tuple[Floats, Floats]:
+    rng = np.random.default_rng(0)
+    return rng.standard_normal(DRAWS), rng.standard_t(freedom, DRAWS)

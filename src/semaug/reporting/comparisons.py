@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from semaug.evaluation.significance import Difference
 from semaug.experiment.systems import WEIGHTS
-from semaug.reporting.rows import Difference, Row, Spread, TestSet, difference
+from semaug.reporting.rows import Row, Spread, TestSet, difference, overlap
 
 
 class Line(NamedTuple):
@@ -21,22 +22,10 @@ class Comparison(NamedTuple):
     sets: list[TestSet]
     lines: list[Line]
 
-
-class Verdict(NamedTuple):
-    """The challenger is chosen on validation data, so that its test scores are not the luckiest of several."""
-
-    challenger: Row
-    reference: Row
-    wins: bool
-    differences: dict[str, Difference]  # by test set
-
-
-def verdict(rows: Sequence[Row], base: Row, metric: str) -> Verdict | None:
-    if len(rows) < 2:
-        return None
-    best = max((row for row in rows if row is not base), key=lambda row: row.score(None, metric).mean)
-    wins = best.score(None, metric).mean > base.score(None, metric).mean
-    return Verdict(best, base, wins, {test: difference(best, base, test, metric) for test in base.runs[0].evaluated})
+    @property
+    def warnings(self) -> list[str]:
+        rows = [line.row for line in self.lines]
+        return [warning for test in self.sets if (warning := overlap(rows, test).warning)]
 
 
 def comparisons(rows: Sequence[Row], base: Row, metric: str) -> list[Comparison]:

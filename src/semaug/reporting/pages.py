@@ -8,9 +8,10 @@ from semaug.evaluation.threshold import KEPT_QUALITY
 from semaug.experiment.jobs.results import Report, Sweep
 from semaug.experiment.store import record
 from semaug.reporting import analyses, charts, tables, variation
-from semaug.reporting.comparisons import Comparison, verdict
+from semaug.reporting.comparisons import Comparison
 from semaug.reporting.rendering import render
-from semaug.reporting.rows import Row, Sources, Spread
+from semaug.reporting.rows import TOLERATED, Row, Sources, Spread
+from semaug.reporting.verdict import Statement
 
 LEARNING = {"nll": "Training loss (nats a token)", "bleu": "Validation BLEU (greedy)"}
 LATENT = {"kl": "KL to the real source (nats)", "gate": "Mean gate", "mu_variance": "Variance of μ across sentences"}
@@ -20,7 +21,9 @@ def sweep(job: Sweep) -> str:
     return render("sweep.html", name=job.name, **_sweep(job.measured))
 
 
-def report(job: Report, rows: Sequence[Row], base: Row | None, comparisons: Sequence[Comparison]) -> str:
+def report(
+    job: Report, rows: Sequence[Row], base: Row | None, comparisons: Sequence[Comparison], verdict: Sequence[Statement]
+) -> str:
     scratch = {title: record(path) for title, path in job.scratch.items()}
     systems = {row.name: record(row.runs[0].model) for row in rows}
     scn = {title: made for title, made in systems.items() if "gate" in made["results"]["history"][0]}
@@ -29,9 +32,10 @@ def report(job: Report, rows: Sequence[Row], base: Row | None, comparisons: Sequ
         "report.html",
         name=job.name,
         settings=job.settings,
-        metric=job.metrics[0],
         rows=rows,
-        verdict=base and verdict(rows, base, job.metrics[0]),
+        verdict=verdict,
+        tolerated=TOLERATED,
+        Spread=Spread,
         untuned={
             test: Spread([record(seed[test])["results"][job.metrics[0]] for seed in job.untuned])
             for test in (base.runs[0].evaluated if base else ())

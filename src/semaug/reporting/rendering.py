@@ -27,15 +27,15 @@ def render(template: str, **values: object) -> str:
     environment.filters |= {
         "duration": duration,
         "number": _number,
-        "p": _p,
+        "p": p_text,
         "latex": lambda text: text.translate(LATEX),
     }
     environment.globals["metric_names"] = NAMES
     return environment.get_template(template).render(values)
 
 
-def _p(value: float) -> str:
-    return format(value, ".3f" if value >= 0.001 else ".4f")
+def p_text(value: float) -> str:
+    return format(value, ".3f" if value >= 0.001 else ".5f")
 
 
 def _number(value: float | str | None, spec: str = ",") -> str:

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from operator import itemgetter
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
-from semaug.evaluation.significance import Lines, p_value
+from semaug.evaluation.significance import Bootstrap, Difference, bootstrap, compare
 from semaug.experiment.jobs.results import Run
 from semaug.experiment.store import record
 from semaug.files import read_json
 
-SIGNIFICANT = 0.05
+TOLERATED = 0.1  # the share of a set's lines that may have trained or chosen a model
 
 TestSet = str | None  # None is the validation data
 
@@ -31,18 +32,26 @@ class Spread(NamedTuple):
         return stdev(self.values) if len(self.values) > 1 else None
 
 
-class Difference(NamedTuple):
-    gain: Spread  # each seed against the same seed
-    p: float
+class Overlap(NamedTuple):
+    """The lines of a set that share a side with the data that trained a model, or with the data that chose it."""
+
+    test: TestSet
+    training: int
+    validation: int
+    share: float  # in either
 
     @property
-    def unanimous(self) -> bool:
-        return all(gain * self.gain.mean > 0 for gain in self.gain.values)
+    def held_out(self) -> bool:
+        return self.share <= TOLERATED
 
     @property
-    def beyond_noise(self) -> bool:
-        """The test knows only the noise of the choice of lines. That of training shows in the seeds."""
-        return self.p < SIGNIFICANT and self.unanimous
+    def warning(self) -> str | None:
+        counts = {"a training pair": self.training, "the validation data, which chose the model": self.validation}
+        found = [f"{count:,} of these lines share a side with {data}" for data, count in counts.items() if count]
+        if not found:
+            return None
+        effect = "That flatters the scores" + ("" if self.held_out else ", so this set gets no verdict")
+        return f"{self.test or 'Validation data'} is {self.share:.1%} seen text: {', and '.join(found)}. {effect}."
 
 
 class Sources(NamedTuple):
@@ -106,20 +115,28 @@ class Row:
         return fmean(sum(record(path)[unit] for path in run.made_from) for run in self.runs)
 
     def results(self, test: TestSet) -> list[dict[str, Any]]:
-        return [record(path)["results"] for path in self._artefacts(test)]
+        return [record(path)["results"] for path in self.artefacts(test)]
 
     def score(self, test: TestSet, metric: str) -> Spread:
         return Spread([results[metric] for results in self.results(test)])
 
-    def statistics(self, test: TestSet, metric: str) -> list[Lines]:
-        return [read_json(path / "statistics.json")[metric] for path in self._artefacts(test)]
-
-    def _artefacts(self, test: TestSet) -> list[Path]:
+    def artefacts(self, test: TestSet) -> list[Path]:
         return [run.validated if test is None else run.evaluated[test] for run in self.runs]
 
 
-@cache
+def overlap(rows: Sequence[Row], test: TestSet) -> Overlap:
+    """That of the row which has seen most, since rows may differ in their training data."""
+    most = max((row.results(test)[0] for row in rows), key=itemgetter("seen_share"))
+    return Overlap(test, most["seen_in_training"], most.get("seen_in_validation", 0), most["seen_share"])
+
+
 def difference(row: Row, rival: Row, test: TestSet, metric: str) -> Difference:
-    gains = zip(row.score(test, metric).values, rival.score(test, metric).values, strict=True)
-    p = p_value(row.statistics(test, metric), rival.statistics(test, metric), metric)
-    return Difference(Spread([ours - theirs for ours, theirs in gains]), p)
+    """On a set that is not held out it has no p, since no gain there says anything of new text."""
+    paired = all(ours.start == theirs.start for ours, theirs in zip(row.runs, rival.runs, strict=True))
+    found = compare(_bootstraps(row, test, metric), _bootstraps(rival, test, metric), paired)
+    return found if overlap([row, rival], test).held_out else found._replace(margin=None, p=None)
+
+
+@cache
+def _bootstraps(row: Row, test: TestSet, metric: str) -> list[Bootstrap]:
+    return [bootstrap(read_json(path / "statistics.json")[metric], metric) for path in row.artefacts(test)]

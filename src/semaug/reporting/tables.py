@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 
 from semaug.evaluation.scores import ALWAYS
+from semaug.evaluation.significance import Difference
 from semaug.experiment.store import record
 from semaug.reporting.comparisons import Comparison
-from semaug.reporting.rows import Row, Sources
+from semaug.reporting.rows import Row, Sources, Spread, overlap
 
 SCORE_COLUMNS = ["system", "hbar", "samples", "seed", "test_set", "metric", "score", "signature"]
 MEASURES = ["bleu", "syn_real", "syn_syn", "sampled_share"]
@@ -43,11 +44,16 @@ def comparison(table: Comparison) -> pd.DataFrame:
         for test, (score, difference) in zip(table.sets, cells, strict=True):
             name = "valid" if test is None else f"test.{test}"
             line |= {f"{name}.{table.metric}": score.mean, f"{name}.sd": score.sd}
-            values = (difference.gain.mean, difference.gain.sd, difference.p) if difference else (None,) * 3
-            line |= {f"{name}.{key}": value for key, value in zip(("gain", "gain_sd", "p"), values, strict=True)}
+            values = _difference(difference) | {"seen_share": overlap([row, rival], test).share}
+            line |= {f"{name}.{key}": value for key, value in values.items()}
         line |= {"parameters": row.parameters, "updates": row.updates, "seconds": row.cost()}
         lines.append(line | {"gpu_seconds": row.cost("gpu_seconds"), "settings": row.runs[0].changes})
     return pd.DataFrame(lines)
+
+
+def _difference(found: Difference | None) -> dict[str, float | None]:
+    values = (found.gain, Spread(found.gains).sd, found.p, found.margin, found.lines_margin) if found else (None,) * 5
+    return dict(zip(("gain", "gain_sd", "p", "margin", "lines_margin"), values, strict=True))
 
 
 def synthesis(measured: Sequence[Path]) -> pd.DataFrame:

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Iterable, Sequence
 from itertools import islice, zip_longest
 
+import numpy as np
+
 from semaug.data.monolingual import Mono
 from semaug.data.prepared import Prepared
 from semaug.decoding.translator import Translator
@@ -16,7 +18,7 @@ from semaug.files import read_json, write_json
 from semaug.stages.artefact import Results, Workspace
 from semaug.stages.measure import SAMPLES
 from semaug.stages.runtime import open_model, set_up
-from semaug.text.cleaning import overlapping
+from semaug.text.cleaning import Hashes, overlapping
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +35,14 @@ def evaluate(job: Evaluate, space: Workspace) -> Results:
     (space.out / "translation.txt").write_bytes("".join(f"{line}\n" for line in translations).encode())
     write_json(space.out / "statistics.json", statistics, indent=None)
     log.info(f"{job.label} on {job.test.corpus.path}: BLEU {scores['bleu']:.1f}, chrF {scores['chrf']:.1f}")
-    return {**scores, "lines": len(segments), "seen_in_training": _seen(job, segments)}
+    prepared = Prepared(job.prepared)
+    seen = _seen(
+        prepared,
+        segments,
+        training=[prepared.hashes, *([Mono(job.mono).hashes] if job.mono else [])],
+        validation=[prepared.hash_pairs(zip(prepared.valid(0), prepared.valid(1), strict=True))],
+    )
+    return {**scores, "lines": len(segments), **seen}
 
 
 def validate(job: Validate, space: Workspace) -> Results:
@@ -45,7 +54,7 @@ def validate(job: Validate, space: Workspace) -> Results:
     write_json(space.out / "statistics.json", statistics, indent=None)
     log.info(f"{job.label} on validation data: BLEU {scores['bleu']:.1f}")
 
-    results: Results = {**scores, "lines": len(segments)}
+    results: Results = {**scores, "lines": len(segments), **_seen(prepared, segments, training=[prepared.hashes])}
     held_out = paraphrases.validation_groups(prepared)
     if groups := held_out or paraphrases.training_groups(prepared, TRAINING_GROUPS):
         lines = iter(
@@ -86,12 +95,10 @@ def _translate(
     return translations, Scored(scores, statistics)
 
 
-def _seen(job: Evaluate, segments: Segments) -> int:
-    """How many segments share their source, or a reference, with what the system has trained on."""
-    prepared = Prepared(job.prepared)
-    pairs = [(i, line, other) for i, (line, references) in enumerate(segments) for other in references or [""]]
-    hashes = prepared.hash_pairs((line, other) for _, line, other in pairs)
-    seen = overlapping(hashes, prepared.hashes)
-    if job.mono:
-        seen |= overlapping(hashes, Mono(job.mono).hashes)
-    return len({i for (i, _, _), found in zip(pairs, seen, strict=True) if found})
+def _seen(prepared: Prepared, segments: Segments, **data: list[Hashes]) -> Results:
+    """How many scored segments share their source or a reference with each kind of `data`, and the share with any."""
+    pairs = [(i, line, other) for i, (line, references) in enumerate(segments) for other in references]
+    numbers, hashes = np.array([i for i, _, _ in pairs]), prepared.hash_pairs(pair[1:] for pair in pairs)
+    seen = {kind: {i for part in parts for i in numbers[overlapping(hashes, part)]} for kind, parts in data.items()}
+    counts: Results = {f"seen_in_{kind}": len(found) for kind, found in seen.items()}
+    return counts | {"seen_share": len(set().union(*seen.values())) / len(set(numbers))}

@@ -7,6 +7,7 @@ from semaug.reporting import analyses, pages, tables, variation
 from semaug.reporting.comparisons import comparisons
 from semaug.reporting.rendering import render
 from semaug.reporting.rows import Row
+from semaug.reporting.verdict import verdict
 from semaug.stages.artefact import Results, Workspace
 
 
@@ -37,5 +38,7 @@ def write_report(job: Report, space: Workspace) -> Results:
     for name, records in others.items():
         if records:
             tables.write(pd.DataFrame(records), folder / f"{name}.tsv")
-    (space.out / "report.html").write_text(pages.report(job, rows, base, compared), encoding="utf-8")
+    said = verdict(job, rows, base)
+    (space.out / "verdict.txt").write_text("".join(f"{statement.text}\n" for statement in said), encoding="utf-8")
+    (space.out / "report.html").write_text(pages.report(job, rows, base, compared, said), encoding="utf-8")
     return {}

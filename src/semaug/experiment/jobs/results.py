@@ -11,7 +11,7 @@ from semaug.experiment.settings import Metric, Search, Section
 class Evaluate(Computation):
     stage = "evaluated"
     maker = "evaluate:evaluate"
-    version = 2
+    version = 3
     prepared: Path
     mono: Path | None  # which the system has trained on
     model: Path
@@ -22,6 +22,7 @@ class Evaluate(Computation):
 class Validate(Computation):
     stage = "validated"
     maker = "evaluate:validate"
+    version = 2
     prepared: Path
     model: Path
     valid: list[Dataset]
@@ -32,7 +33,7 @@ class Validate(Computation):
 class Sweep(Job):
     stage = "sweep"
     maker = "report:write_sweep"
-    version = 2
+    version = 3
     shareable = False
     name: str
     measured: list[Path]
@@ -58,7 +59,7 @@ class Run(Section):
 class Report(Job):
     stage = "report"
     maker = "report:write_report"
-    version = 2
+    version = 3
     shareable = False
     name: str
     settings: str

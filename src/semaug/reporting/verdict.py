@@ -1,0 +1,82 @@
+"""The verdict: the few sentences that open the report, and that end a run in the terminal."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from semaug.evaluation.significance import Difference
+from semaug.experiment.jobs.results import Report
+from semaug.experiment.store import record
+from semaug.reporting import analyses
+from semaug.reporting.rendering import NAMES, p_text
+from semaug.reporting.rows import Row, TestSet, difference, overlap
+from semaug.units import duration
+
+
+class Statement(NamedTuple):
+    text: str
+    warning: bool = False
+
+
+def verdict(job: Report, rows: Sequence[Row], base: Row | None) -> list[Statement]:
+    """The challenger is chosen on validation data, so that its test scores are not the luckiest of several."""
+    if base is None:
+        return [Statement("No system was trained, so there is nothing to compare.")]
+    metric = job.metrics[0]
+    best = max((row for row in rows if row is not base), key=lambda row: row.score(None, metric).mean, default=None)
+    judged = [best, base] if best else [base]
+    said = [Statement(_choice(best, base, metric)), *_overlap(judged, None)]
+    for test in base.runs[0].evaluated:
+        scores = " and ".join(f"{row.name} has {row.score(test, metric).mean:.1f}" for row in judged)
+        text = f"On {test}, {scores} {NAMES[metric]}."
+        if best and overlap(judged, test).held_out:
+            text += " " + _judgement(best.name, difference(best, base, test, metric))
+        said += [Statement(text), *_overlap(judged, test)]
+        untuned = fmean(record(seed[test])["results"][metric] for seed in job.untuned)
+        if round(untuned, 1) > round(base.score(test, metric).mean, 1):
+            said.append(Statement(f"On {test}, {base.name} is below its starting point's {untuned:.1f}.", warning=True))
+    if best and len(best.runs) == 1:
+        advice = "One seed cannot show which system is better: training again gives other scores."
+        said.append(Statement(f"{advice} Set seeds: [1, 2, 3] to find out.", warning=True))
+    if best:
+        said.append(_cost(best, base))
+    if dead := [latent["system"] for latent in analyses.latents(rows) if not latent["alive"]]:
+        said.append(Statement(f"The SCN's latent is not alive in {', '.join(dead)}. The report has the measurements."))
+    return said
+
+
+def _choice(best: Row | None, base: Row, metric: str) -> str:
+    name, theirs = NAMES[metric], base.score(None, metric).mean
+    if best is None:
+        return f"{base.name} is the only system. It has {theirs:.1f} {name} on validation data."
+    ours = best.score(None, metric).mean
+    if ours > theirs:
+        return (
+            f"{best.name} scores highest on validation data: {ours:.1f} {name}, against {theirs:.1f} for {base.name}."
+        )
+    return (
+        f"Nothing scores above {base.name} on validation data, where it has {theirs:.1f} {name}. "
+        f"The nearest is {best.name}, with {ours:.1f}."
+    )
+
+
+def _judgement(name: str, found: Difference) -> str:
+    gain = found.gain
+    lead = f"{name} is {abs(gain):.2f} {'ahead' if gain > 0 else 'behind'}" if round(gain, 2) else "They are level"
+    if found.p is None or found.margin is None:
+        return f"{lead}, give or take {found.lines_margin:.2f} for the choice of test lines alone."
+    meaning = "That is more than noise" if found.significant else "That may be noise"
+    return f"{lead}, give or take {found.margin:.2f}. {meaning}: p = {p_text(found.p)} over {len(found.gains)} seeds."
+
+
+def _overlap(rows: Sequence[Row], test: TestSet) -> Iterator[Statement]:
+    if warning := overlap(rows, test).warning:
+        yield Statement(warning, warning=True)
+
+
+def _cost(best: Row, base: Row) -> Statement:
+    took = f"{best.name} took {duration(best.cost())} to make and {base.name} {duration(base.cost())}"
+    if best.updates == base.updates:
+        return Statement(f"{took}, for the same {best.updates:,} updates{' in this direction' * best.both_directions}.")
+    unequal = f"for {best.updates:,} updates against {base.updates:,}, so the comparison is not at equal updates"
+    return Statement(f"{took}, {unequal}.", warning=True)
