@@ -1,6 +1,7 @@
 import os
 import re
 from pathlib import Path
+from typing import Annotated
 
 import pytest
 from toys import ROOT, toy_config, write_corpus
@@ -12,7 +13,7 @@ from semaug.experiment.jobs import Computation, load_job
 from semaug.experiment.loading import read_config
 from semaug.experiment.plan import Plan
 from semaug.experiment.presets import PRESETS
-from semaug.experiment.settings import Section
+from semaug.experiment.settings import Later, Section
 from semaug.stages.runtime import engine_for
 
 MINIMAL = {"source": "en", "target": "de", "data": {"train": "a", "valid": "b", "test": "c"}}
@@ -156,6 +157,17 @@ def test_what_the_first_release_trained_and_sampled_keeps_its_key(config):
 def test_a_variation_shares_all_that_it_does_not_change(config, changes, stages):
     varied = config | {"systems": ["syn", {"name": "varied", "base": "syn", **changes}]}
     assert new_stages(config, varied) == stages | {"validated", "evaluated", "report"}
+
+
+def test_a_new_default_of_a_later_setting_gives_a_new_key():
+    class Before(Section):
+        flag: Annotated[bool, Later(False)] = False
+
+    class After(Section):
+        flag: Annotated[bool, Later(False)] = True
+
+    assert Before().model_dump(context="key") == After(flag=False).model_dump(context="key") == {}
+    assert After().model_dump(context="key") == {"flag": True}
 
 
 def test_a_variation_can_build_on_an_earlier_one_and_defaults_follow_it():

@@ -265,3 +265,5 @@ def test_a_great_loss_of_monolingual_text_stops_the_run(config):
     config["data"]["mono"] = "news"
     with pytest.raises(SemaugError, match=r"data\.mono: .* 3 of 4 lines .* raise mono\.max_length"):
         make(config | {"train": {"updates": 1}}, "synthesize")
+    plan = make(config | {"train": {"updates": 1}, "clean": {"max_dropped": 0.75}}, "synthesize")
+    assert set(read_lines(plan.view["synthetic-mono"] / "train.de.gz")) == {"eins zwei."}

@@ -13,10 +13,10 @@ from semaug.experiment.jobs.base import Job
 from semaug.experiment.jobs.imports import Import
 from semaug.experiment.jobs.synthesis import Measure, Merge, Monolingual, Shard
 from semaug.experiment.jobs.training import Reverse, Start
-from semaug.experiment.needs import Estimates
+from semaug.experiment.needs import Estimates, importing
 from semaug.experiment.origins import Origin, Pretrained
 from semaug.experiment.preparation import Preparation, monolingual
-from semaug.experiment.settings import Needs, Sampling, Search
+from semaug.experiment.settings import Sampling, Search
 from semaug.experiment.shapes import Shape
 
 LINES_TO_SAMPLE = 1_000_000  # in one shard
@@ -64,6 +64,7 @@ class Branch:
             held_out=[*self.corpora.valid, *self.corpora.held_out] if self.prepared else [],
             prepared=self.prepared,
             max_length=self.config.mono.max_length,
+            max_dropped=self.config.clean.max_dropped,
         )
 
     @cached_property
@@ -172,7 +173,7 @@ class Branch:
             raise SemaugError(
                 f"config: start: only semaug and Marian models train further, and this is {origin.family}"
             )
-        needs = Needs(memory_mb=2000 + 12e-6 * origin.parameters, disk_mb=4e-6 * origin.parameters)
+        needs = importing(origin.parameters)
         return self.builder.add(
             Import,
             f"{origin.label}-{source}-{target}",

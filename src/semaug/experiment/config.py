@@ -16,6 +16,7 @@ from semaug.experiment.settings import (
     Device,
     Engine,
     Hbar,
+    LanguageCode,
     Listed,
     Metric,
     Name,
@@ -72,8 +73,8 @@ Threshold = Annotated[Hbar | None, BeforeValidator(lambda value: None if value =
 
 
 class Config(Section):
-    source: Name
-    target: Name
+    source: LanguageCode
+    target: LanguageCode
     name: Name
     data: Data
     clean: Cleaning = Cleaning()
@@ -120,7 +121,7 @@ class Config(Section):
     @property
     def flat(self) -> dict[str, Any]:
         """The settings that decide the results, by dotted key."""
-        flat = {}
+        flat: dict[str, Any] = {}
         for key, value in json.loads(self.model_dump_json(exclude=HARDWARE)).items():
             flat |= (
                 {f"{key}.{inner}": item for inner, item in value.items()} if isinstance(value, dict) else {key: value}

@@ -107,13 +107,13 @@ class Cleaning(Section):
     max_length: int = Field(default=250, ge=1, le=LONGEST)  # subwords on either side
     max_ratio: float = Field(default=2.5, ge=1)  # of the two sides' lengths in words
     max_dropped: float = Field(default=MAX_DROPPED, ge=0, le=1)  # the share of a corpus; a greater loss stops the run
-    empty: Annotated[bool, Later] = True
-    overlong: Annotated[bool, Later] = True
-    lopsided: Annotated[bool, Later] = True
-    untranslated: Annotated[bool, Later] = False
-    wrong_script: Annotated[bool, Later] = False
-    overlap: Annotated[bool, Later] = True
-    duplicate: Annotated[bool, Later] = True
+    empty: Annotated[bool, Later(True)] = True
+    overlong: Annotated[bool, Later(True)] = True
+    lopsided: Annotated[bool, Later(True)] = True
+    untranslated: Annotated[bool, Later(False)] = False
+    wrong_script: Annotated[bool, Later(False)] = False
+    overlap: Annotated[bool, Later(True)] = True
+    duplicate: Annotated[bool, Later(True)] = True
 
     @property
     def causes(self) -> tuple[str, ...]:
@@ -129,8 +129,8 @@ class Segmentation(Section):
     merges: int = Field(ge=0)  # for SentencePiece, the pieces beyond single characters
     codes: Literal["joint", "separate"]
     vocabulary: Literal["joint", "separate"]
-    method: Annotated[Literal["bpe", "sentencepiece"], Later] = "bpe"
-    reuse: Annotated[list[str], Listed, Later] = Field(default=[], max_length=2)  # joint codes, or each side's
+    method: Annotated[Literal["bpe", "sentencepiece"], Later("bpe")] = "bpe"
+    reuse: Annotated[list[str], Listed, Later([])] = Field(default=[], max_length=2)  # joint codes, or each side's
 
     @model_validator(mode="after")
     def _check(self) -> Self:

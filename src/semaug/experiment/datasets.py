@@ -10,8 +10,8 @@ from xxhash import xxh3_128, xxh3_128_hexdigest
 
 from semaug.errors import SemaugError
 from semaug.experiment.memos import Facts, remembered
+from semaug.experiment.records import whole_record
 from semaug.experiment.settings import Section
-from semaug.experiment.store import whole_record
 from semaug.text.corpus import Corpus, Monolingual, Pair, Segment, first_reference, has_form
 
 READER_VERSION = 4  # raise it when the same files would be read as other pairs

@@ -52,6 +52,10 @@ class Hooks:
             ours()
             theirs(log)
 
-        handlers = {"_onstart": start, "_onsuccess": partial(finish, True), "_onerror": partial(finish, False)}
+        handlers: dict[str, Callable[[], None]] = {
+            "_onstart": start,
+            "_onsuccess": partial(finish, True),
+            "_onerror": partial(finish, False),
+        }
         for name, handler in handlers.items():
             setattr(self._workflow, name, partial(both, handler, getattr(self._workflow, name)))

@@ -38,7 +38,7 @@ class _Loader(yaml.SafeLoader):
         waiting = [node]
         for _ in range(MOST_VALUES):
             if not waiting:
-                return super().construct_document(node)  # type: ignore[no-untyped-call]
+                return super().construct_document(node)
             if isinstance(inner := waiting.pop(), yaml.CollectionNode):
                 waiting += chain(*inner.value) if isinstance(inner, yaml.MappingNode) else inner.value
             if len(waiting) > MOST_VALUES:

@@ -1,6 +1,5 @@
 """The part of a plan that reads the corpora and turns the parallel ones into ids."""
 
-import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +21,9 @@ PAIRS_TO_TOKENIZE = 5_000_000  # in one shard
 
 def monolingual(builder: Builder) -> list[Dataset]:
     """The files of `data.mono`. Each line is the target of a pair with a blank source."""
-    return [_dataset(builder, "data.mono", Monolingual(path)) for path in builder.config.data.mono]
+    return [
+        _dataset(builder, "data.mono", Monolingual(path, builder.config.target)) for path in builder.config.data.mono
+    ]
 
 
 def _dataset(builder: Builder, key: str, corpus: Text) -> Dataset:
@@ -68,7 +69,7 @@ class Preparation:
         config, builder, subwords = self._config, self._builder, self._config.subwords
         label, conventions = f"{config.source}-{config.target}", config.data.conventions
         fields = {"source": config.source, "target": config.target, "train": self.train, "clean": config.clean}
-        count = config.shards.prepare or math.ceil(self.pairs / PAIRS_TO_TOKENIZE)
+        count = config.shards.count("prepare", self.pairs, PAIRS_TO_TOKENIZE)
         # These codecs split whole lines themselves, so the shards leave the words alone.
         first = replace(conventions, tokenized=True) if codecs or subwords.method == "sentencepiece" else conventions
         languages = language(config.source), language(config.target)

@@ -4,6 +4,7 @@ import difflib
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
@@ -20,7 +21,7 @@ from pydantic import (
 )
 
 from semaug.errors import SemaugError
-from semaug.text.languages import is_chinese
+from semaug.text.languages import as_recorded, language
 
 T = TypeVar("T")
 Device = Literal["auto", "cpu", "cuda"]
@@ -63,6 +64,13 @@ def _check_name(name: str) -> str:
     return name
 
 
+def _check_language(code: str) -> str:
+    try:
+        return language(code).code
+    except SemaugError as error:
+        raise ValueError(str(error)) from None
+
+
 def check_distinct(values: list[T]) -> list[T]:
     if repeated := [value for value, count in Counter(values).items() if count > 1]:
         raise ValueError(f"{repeated[0]!r} is listed twice")
@@ -77,11 +85,9 @@ Block = Annotated[Count, Field(le=1 << 22)]  # lines or tokens that are held at 
 Samples = Annotated[int, Field(ge=1, le=256)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Name = Annotated[str, AfterValidator(_check_name)]
+LanguageCode = Annotated[str, AfterValidator(_check_language)]
 Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 OneOrMore = Annotated[list[T], Field(min_length=1), Listed, AfterValidator(check_distinct)]
-
-# Marks a setting that came after the first release. At its default it is left out of keys, so stored work still counts.
-Later = object()
 
 
 def unknown_key(key: object, known: Iterable[str]) -> str:
@@ -98,6 +104,16 @@ def merged(below: Any, above: Any) -> Any:
         below = below if isinstance(below, dict) else {}
         return below | {key: merged(below.get(key), value) for key, value in above.items()}
     return None if above in ("null", "~") else above  # --config delivers them as words
+
+
+@dataclass(frozen=True, eq=False)
+class Later:
+    """The mark of a setting that came after work was stored, with the value that such work has had.
+
+    That value is left out of keys, so the work still counts. It never changes, whatever becomes of the default.
+    """
+
+    value: object
 
 
 class Section(BaseModel):
@@ -118,11 +134,17 @@ class Section(BaseModel):
                 )
         return given
 
+    @classmethod
+    def earlier(cls) -> dict[str, Any]:
+        """The value of each `Later` setting before it existed."""
+        fields = cls.model_fields.items()
+        return {name: mark.value for name, field in fields for mark in field.metadata if isinstance(mark, Later)}
+
     @model_serializer(mode="wrap")
     def _keyed(self, whole: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
         values = whole(self)
-        for name, field in type(self).model_fields.items() if info.context == "key" else ():
-            if Later in field.metadata and getattr(self, name) == field.default:
+        for name, value in self.earlier().items() if info.context == "key" else ():
+            if getattr(self, name) == value:
                 values.pop(name, None)
         return values
 
@@ -170,8 +192,8 @@ class Objective(Section):
     lambda2: Weight = 0.5
     gamma: Weight = 1.0  # its final value
     anneal: Count | None = None  # updates until then; by default a quarter of them, 10,000 at most
-    tag: Annotated[bool, Later] = False  # synthetic sources begin with a token of their own
-    agreement: Annotated[Weight, Later] = 0.0  # R-Drop's weight
+    tag: Annotated[bool, Later(False)] = False  # synthetic sources begin with a token of their own
+    agreement: Annotated[Weight, Later(0.0)] = 0.0  # R-Drop's weight
 
 
 class Sampling(Section):
@@ -188,7 +210,8 @@ class Search(Section):
     @staticmethod
     def defaults(source: str) -> dict[str, float]:
         """The paper's settings for this source language."""
-        return {"beam": 5, "length_penalty": 1.0} if is_chinese(source) else {"beam": 4, "length_penalty": 0.6}
+        chinese = as_recorded(source).chinese
+        return {"beam": 5, "length_penalty": 1.0} if chinese else {"beam": 4, "length_penalty": 0.6}
 
 
 class Needs(Section):
@@ -207,6 +230,6 @@ class Engine(Section):
     """How the work is divided and sped up. None of it is in any key."""
 
     micro_tokens: Block = 8192  # of a batch, in one forward pass
-    compile: bool = False
-    cuda_graphs: bool = False
+    compile: bool = True  # these two act only on a GPU
+    cuda_graphs: bool = True
     checkpoint_minutes: Weight = 10.0

@@ -20,12 +20,12 @@ class Shape(Section):
     feed_forward: Annotated[Count, Field(le=65_536)]  # in an LSTM, the inner width of its attention
     heads: Count
     dropout: Share
-    kind: Annotated[Literal["transformer", "lstm"], Later] = "transformer"
-    embedding_width: Annotated[Width, Later] = 256  # of an LSTM
-    latent: Annotated[Literal["sent", "sdec"] | None, Later] = None
-    latent_size: Annotated[Width, Later] = 64
-    kl_anneal: Annotated[Count | None, Later] = None  # updates until the KL has its full weight
-    free_nats: Annotated[Weight, Later] = 0.0  # of a sentence's KL, which training does not charge for
+    kind: Annotated[Literal["transformer", "lstm"], Later("transformer")] = "transformer"
+    embedding_width: Annotated[Width, Later(256)] = 256  # of an LSTM
+    latent: Annotated[Literal["sent", "sdec"] | None, Later(None)] = None
+    latent_size: Annotated[Width, Later(64)] = 64
+    kl_anneal: Annotated[Count | None, Later(None)] = None  # updates until the KL has its full weight
+    free_nats: Annotated[Weight, Later(0.0)] = 0.0  # of a sentence's KL, which training does not charge for
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:

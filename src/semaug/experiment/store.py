@@ -36,19 +36,6 @@ def record(artefact: Path) -> dict[str, Any]:
     return dict(read_json(artefact / RECORD))
 
 
-def whole_record(artefact: Path) -> dict[str, Any] | None:
-    """The record, if every file that it lists is there in full. Scratch file systems delete old files one by one."""
-    try:
-        made = record(artefact)
-        present = all(
-            (artefact / name).stat().st_size == size and os.access(artefact / name, os.R_OK)
-            for name, size in made["files"].items()
-        )
-    except (OSError, ValueError, KeyError):
-        return None
-    return made if present else None
-
-
 def running(artefact: Path) -> bool:
     if not (lock := beside("locks", artefact)).exists():
         return False

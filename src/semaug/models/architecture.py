@@ -1,8 +1,8 @@
 """All that is needed to build a network before its weights are loaded."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from semaug.experiment.settings import Count
+from semaug.experiment.settings import Count, Later
 from semaug.experiment.shapes import Shape
 
 Activation = Literal["relu", "gelu", "swish"]
@@ -13,6 +13,7 @@ class Architecture(Shape):
     target_types: Count
     shared_embeddings: bool  # between the languages; the target's are always the output layer too
     scn: bool = False
-    norm: Literal["pre", "post"] = "pre"  # of each block's input and of the top layer, or after each residual sum
-    activation: Activation = "relu"
-    output_bias: bool = False
+    # Of each block's input and of the top layer, or after each residual sum.
+    norm: Annotated[Literal["pre", "post"], Later("pre")] = "pre"
+    activation: Annotated[Activation, Later("relu")] = "relu"
+    output_bias: Annotated[bool, Later(False)] = False

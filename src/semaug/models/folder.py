@@ -34,7 +34,7 @@ class Model(Generic[N_co]):
 
     def save(self: "Model[EncoderDecoder]", folder: Path) -> None:
         architecture = self.network.architecture
-        later = architecture.model_dump(exclude=FIRST_FIELDS, exclude_defaults=True)
+        later = architecture.model_dump(exclude=FIRST_FIELDS, context="key")
         description = {
             "format": max(2 if later else 1, self.source.format, self.target.format),
             "source": self.source.language,
@@ -57,7 +57,7 @@ class Model(Generic[N_co]):
             if description["format"] not in range(1, FORMAT + 1):
                 raise SemaugError(f"{folder} has model format {description['format']}, not {FORMAT}. Upgrade semaug.")
             with torch.device("meta"):
-                network = build(Architecture(**description["architecture"]))
+                network = build(Architecture(**Architecture.earlier() | description["architecture"]))
             network.load_state_dict(load_file(folder / "weights.safetensors"), assign=True)
             source, target = (Codec.load(folder, description[side]) for side in ("source", "target"))
             if (len(source), len(target)) != (network.architecture.source_types, network.architecture.target_types):

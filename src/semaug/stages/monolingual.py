@@ -13,7 +13,7 @@ from semaug.data.prepared import worker_codecs
 from semaug.data.ragged import Ragged
 from semaug.experiment.jobs.synthesis import Monolingual
 from semaug.stages.artefact import Results, Workspace
-from semaug.text.cleaning import MAX_CHARACTERS_A_WORD, MAX_DROPPED, Cleaner, Hashes, Screened, hash_pairs
+from semaug.text.cleaning import MAX_CHARACTERS_A_WORD, Cleaner, Hashes, Screened, hash_pairs
 from semaug.text.lines import blocks, normalise
 from semaug.text.parallel import parallel_map
 
@@ -39,7 +39,7 @@ def prepare_mono(job: Monolingual, space: Workspace) -> Results:
         first, kept = cleaner.read + 1, cleaner.keep(screened)
         mono.append([text[i] for i in kept], ids.take(kept), kept.astype(np.int64) + first, screened.hashes[kept])
         longest = max(longest, int(ids.lengths[kept].max(initial=0)))
-    cleaner.check("data.mono", "lines", MAX_DROPPED, REMEDIES)
+    cleaner.check("data.mono", "lines", job.max_dropped, REMEDIES)
     log.info(f"kept {len(mono.lines):,} of {cleaner.read:,} monolingual lines; dropped {cleaner.summary}")
     return {"read": cleaner.read, "kept": len(mono.lines), "dropped": dict(cleaner.dropped), "longest": longest}
 

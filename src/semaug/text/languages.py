@@ -165,7 +165,3 @@ def _cldr(table: Any) -> Any:
     from babel.core import get_global
 
     return get_global(table)
-
-
-def is_chinese(code: str) -> bool:
-    return as_recorded(code).chinese

@@ -20,7 +20,7 @@ from semaug.experiment.store import STORE, beside
 from semaug.files import write_json
 
 # These say where and how a job runs, never what it makes.
-UNKEYED = {"label", "needs", "shards", "cache", "device", "engine"}
+UNKEYED = {"label", "needs", "shards", "cache", "device", "engine", "max_dropped"}
 
 
 class Job(Section):

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from semaug.experiment.datasets import Dataset
 from semaug.experiment.jobs.base import Computation, Job
 from semaug.experiment.settings import Later, Precision, Rank, Sampling
+from semaug.text.cleaning import MAX_DROPPED
 
 
 class Monolingual(Job):
@@ -15,6 +16,7 @@ class Monolingual(Job):
     held_out: list[Dataset]
     prepared: Path | None
     max_length: int
+    max_dropped: float = MAX_DROPPED
 
 
 class Synthesis(Job):
@@ -22,9 +24,9 @@ class Synthesis(Job):
     reverse: Path
     sampling: Sampling
     precision: Precision
-    mono: Annotated[Path | None, Later] = None  # its lines are the targets, in place of the training pairs'
-    beam: Annotated[int | None, Later] = None  # the sources are the best of so wide a search, not samples
-    sweep: Annotated[list[Path] | None, Later] = None  # ħ is chosen from these measurements
+    mono: Annotated[Path | None, Later(None)] = None  # its lines are the targets, in place of the training pairs'
+    beam: Annotated[int | None, Later(None)] = None  # the sources are the best of so wide a search, not samples
+    sweep: Annotated[list[Path] | None, Later(None)] = None  # ħ is chosen from these measurements
 
 
 class Shard(Synthesis, Computation):
@@ -42,7 +44,7 @@ class Merge(Synthesis):
 
     stage = "synthetic"
     maker = "merge:merge_shards"
-    rank: Annotated[Rank | None, Later] = None  # one more sample is taken, and the best stands in for a real source
+    rank: Annotated[Rank | None, Later(None)] = None  # one more is taken, and the best stands in for a real source
 
 
 class Measure(Computation):

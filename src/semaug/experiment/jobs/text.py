@@ -33,10 +33,10 @@ class Reading(Job):
     target: str
     train: list[Dataset]
     clean: Cleaning
-    conventions: Annotated[Conventions, Later] = RAW
+    conventions: Annotated[Conventions, Later(RAW)] = RAW
     # Those of the two languages, named only if either is treated otherwise than the spelling of its code implies.
-    rules: Annotated[tuple[Rules, Rules] | None, Later] = None
-    codecs: Annotated[Path | None, Later] = None  # an artefact whose model has them, so that none are learnt
+    rules: Annotated[tuple[Rules, Rules] | None, Later(None)] = None
+    codecs: Annotated[Path | None, Later(None)] = None  # an artefact whose model has them, so that none are learnt
 
     @field_serializer("clean", mode="wrap")
     def _any_loss(self, clean: Cleaning, whole: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
@@ -59,4 +59,4 @@ class Prepare(Reading):
     valid: list[Dataset]
     test: list[Dataset]
     subwords: Segmentation
-    reuse: Annotated[list[Dataset], Later] = Field(default=[])  # files of BPE codes
+    reuse: Annotated[list[Dataset], Later([])] = Field(default=[])  # files of BPE codes

@@ -10,7 +10,7 @@ from semaug.experiment.shapes import Shape
 
 class Training(Computation):
     prepared: Path
-    weights: Annotated[tuple[float, ...], Later] = ()  # of the training corpora
+    weights: Annotated[tuple[float, ...], Later(())] = ()  # of the training corpora
     schedule: Schedule
     seed: int
 
@@ -19,7 +19,7 @@ class Start(Training):
     stage = "start"
     maker = "train:from_scratch"
     shape: Shape
-    both: Annotated[bool, Later] = False  # it learns both directions, and serves as reverse model too
+    both: Annotated[bool, Later(False)] = False  # it learns both directions, and serves as reverse model too
 
 
 class Reverse(Start):
@@ -38,4 +38,4 @@ class Finetune(Training):
     start: Path
     synthetic: Path | None
     objective: Objective
-    mono: Annotated[MonoUse | None, Later] = None
+    mono: Annotated[MonoUse | None, Later(None)] = None
