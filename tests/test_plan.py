@@ -74,6 +74,12 @@ def test_every_preset_makes_a_whole_config_and_sizes_can_be_overridden(preset):
     assert config.finetune.lr == 0.0005
 
 
+def test_a_pretrained_start_is_fine_tuned_gently_unless_a_rate_is_given():
+    config = MINIMAL | {"start": {"model": "m"}, "model": {"preset": "demo"}}
+    assert parse_config(config).finetune.lr == 0.0001
+    assert parse_config(config | {"train": {"lr": 0.002}}).finetune.lr == 0.002
+
+
 def test_chinese_changes_the_defaults():
     config = parse_config(MINIMAL | {"source": "zh"})
     assert (config.subwords.codes, config.subwords.vocabulary, config.decode.beam) == ("separate", "separate", 5)

@@ -168,11 +168,10 @@ class Branch:
         return self._import("start", config.start, config.source, config.target) if config.start else None
 
     def _import(self, key: str, given: Pretrained, source: str, target: str) -> Path:
-        origin = _resolved(key, given)
-        if key == "start" and origin.kind == "transformers":
-            raise SemaugError(
-                f"config: start: only semaug and Marian models train further, and this is {origin.family}"
-            )
+        try:
+            origin = Origin.resolve(given).checked(source, target, key == "start", self.config.data.conventions)
+        except SemaugError as error:
+            raise SemaugError(f"config: {key}: {error}") from None
         needs = importing(origin.parameters)
         return self.builder.add(
             Import,
@@ -192,10 +191,3 @@ class Branch:
         """For a network of the config's shape, unless it is a `pretrained` one."""
         parameters = Origin.resolve(pretrained).parameters if pretrained else None
         return Estimates(self.config, self.texts if mono else self.corpora.train, parameters)
-
-
-def _resolved(key: str, given: Pretrained) -> Origin:
-    try:
-        return Origin.resolve(given)
-    except SemaugError as error:
-        raise SemaugError(f"config: {key}: {error}") from None

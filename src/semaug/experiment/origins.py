@@ -45,10 +45,6 @@ class Origin(Pretrained):
     def label(self) -> str:
         return "".join(filter(str.isalnum, self.family))
 
-    @property
-    def kind(self) -> str:
-        return "semaug" if self.family == formats.OURS else "marian" if self.family == "marian" else "transformers"
-
     def checked(self, source: str, target: str, to_train: bool = False, conventions: Conventions | None = None) -> Self:
         """The origin to import for this direction, unless it cannot serve. `conventions` are those of the training."""
         facts = remembered("origins", ["card", self.identity], [], self._examine)

@@ -20,6 +20,7 @@ class Preset(NamedTuple):
     lstm: bool = False
 
 
+PRETRAINED_LR = 0.0001  # a third of the peak at which OPUS-MT was trained
 PRESETS = {
     "demo": Preset(2, 128, 256, 4, 0.1, 2_000, 1_500, 1_536, 0.005, 300),
     "tiny": Preset(4, 128, 256, 4, 0.3, 10_000, 8_000, 8_192, 0.005, 2_000),
@@ -36,13 +37,13 @@ def with_defaults(config: dict[str, Any]) -> dict[str, Any]:
 
     The values are not validated yet, so one of the wrong type is passed on for validation to name.
     """
-    filled = dict(config)
+    filled, given = dict(config), (config.get("train"), config.get("finetune"))
 
     def fill(key: str, **defaults: object) -> dict[str, Any]:
-        given = filled.get(key) or {}
-        if not isinstance(given, dict):
+        keys = filled.get(key) or {}
+        if not isinstance(keys, dict):
             return defaults
-        filled[key] = section = defaults | given
+        filled[key] = section = defaults | keys
         return section
 
     def updates(key: str, default: int) -> int:
@@ -82,6 +83,8 @@ def with_defaults(config: dict[str, Any]) -> dict[str, Any]:
     )
     further = updates("finetune", max(1, first // 2))
     inherited = {key: value for key, value in train.items() if key != "patience"}
+    if config.get("start") and not any(isinstance(keys, dict) and "lr" in keys for keys in given):
+        inherited |= {"lr": PRETRAINED_LR, "warmup": max(1, min(further // 10, 2_000))}
     fill("finetune", **inherited | {"validate_every": interval(further), "patience": None})
     fill("decode", **Search.defaults(source))
     return filled
