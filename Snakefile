@@ -2,7 +2,7 @@
 
 from snakemake.utils import min_version
 
-from semaug.experiment.workflow import RULES, TARGETS, Experiment
+from semaug.runner.workflow import RULES, TARGETS, Experiment
 
 min_version("9.27")
 

@@ -8,7 +8,8 @@ import yaml
 
 from benchmarks.options import Options
 from benchmarks.processes import run, script
-from semaug.experiment.store import STORE, record
+from semaug.store.paths import STORE
+from semaug.store.records import record
 
 
 class Experiment:

@@ -20,14 +20,14 @@ import transformers
 from benchmarks.options import ROOT
 from semaug.decoding.stepper import EXTRA_LENGTH
 from semaug.decoding.translator import Translator
-from semaug.experiment import hub
-from semaug.experiment.settings import Sampling
-from semaug.experiment.steering import Direction
-from semaug.models.devices import keep_freed_memory
+from semaug.inputs import hub
+from semaug.inputs.steering import Direction
 from semaug.models.folder import Model
 from semaug.models.network import Network
+from semaug.ops.devices import keep_freed_memory
 from semaug.pretrained import marian, seq2seq
 from semaug.pretrained.checkpoint import Checkpoint
+from semaug.settings.decoding import Sampling
 from semaug.text.lines import blocks, read_lines
 
 SAMPLES, BATCH = 3, 64

@@ -12,8 +12,8 @@ from benchmarks.options import Options
 from benchmarks.peers import peer_work
 from benchmarks.processes import work
 from benchmarks.table import Failed, Result, Skipped, Target
-from semaug.experiment.presets import PRESETS
-from semaug.models.devices import choose_dtype
+from semaug.ops.devices import choose_dtype
+from semaug.settings.presets import PRESETS
 from semaug.text.codec import SPECIALS
 
 UNIT = "tokens/s"

@@ -13,9 +13,9 @@ from semaug.decoding.batching import decode
 from semaug.decoding.beam import beam_search
 from semaug.decoding.hypothesis import Hypothesis
 from semaug.decoding.stepper import Stepper
-from semaug.experiment.settings import Sampling
-from semaug.models.devices import keep_freed_memory
+from semaug.ops.devices import keep_freed_memory
 from semaug.pretrained.opening import open_translator
+from semaug.settings.decoding import Sampling
 
 TRIALS = 2
 

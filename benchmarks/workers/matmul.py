@@ -5,8 +5,8 @@ import time
 import torch
 
 from benchmarks.workers.task import Task, serve
-from semaug.models.devices import keep_freed_memory
-from semaug.models.products import linear
+from semaug.ops.devices import keep_freed_memory
+from semaug.ops.linear import linear
 
 TRIALS = 3
 

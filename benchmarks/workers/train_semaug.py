@@ -12,11 +12,11 @@ from semaug.data.batches import Batches, Part
 from semaug.data.buckets import by_length
 from semaug.data.packing import row_width
 from semaug.data.ragged import Ragged
-from semaug.experiment.settings import Engine
 from semaug.models.architecture import Architecture
-from semaug.models.devices import choose_device, keep_freed_memory
 from semaug.models.kinds import build
-from semaug.training.objectives import Elbo, Loss
+from semaug.ops.devices import choose_device, keep_freed_memory
+from semaug.settings.training import Engine
+from semaug.training.objective import Elbo, Loss
 from semaug.training.step import Recipe, Step, Update
 
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from semaug.decoding.translator import Translator
-    from semaug.experiment.settings import Device, Precision
+    from semaug.settings.section import Device, Precision
 
 __all__ = ["SemaugError", "load"]
 

@@ -1,4 +1,4 @@
-"""Writing files so that a reader sees all of one or none of it."""
+"""Files: where the workflow's own lie, and writing one so that a reader sees all of it or none."""
 
 import json
 import os
@@ -35,3 +35,9 @@ def write_json(path: Path, value: object, indent: int | None = 1) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def workflow_folder() -> Path:
+    """A wheel carries the workflow inside the package. An editable install finds it at the root of the clone."""
+    package = Path(__file__).resolve().parent
+    return package / "workflow" if (package / "workflow").is_dir() else package.parents[1]

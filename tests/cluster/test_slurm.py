@@ -14,8 +14,8 @@ import pytest
 import yaml
 from toys import ROOT, jobs_of, semaug, toy_config, write_config
 
-from semaug.experiment.store import record
-from semaug.stages.slurm import seconds
+from semaug.runner.slurm import seconds
+from semaug.store.records import record
 
 SLURM = ("--profile", "slurm")
 LOCAL = ("--cores", "2", "--max-threads", "1")

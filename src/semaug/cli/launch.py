@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from semaug.errors import SemaugError
-from semaug.experiment.store import workflow_folder
+from semaug.files import workflow_folder
 
 
 def snakemake_command(arguments: list[str]) -> list[str]:
@@ -29,7 +29,7 @@ def _check_configfiles(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("semaug run", add_help=False, allow_abbrev=False)
     parser.add_argument("--configfile", "--configfiles", nargs="+", default=[], type=Path)
     for path in parser.parse_known_args(arguments)[0].configfile:
-        from semaug.experiment.loading import read_config
+        from semaug.settings.loading import read_config
 
         read_config(path)
 

@@ -57,7 +57,7 @@ command = partial(app.command, cls=Command)
 def run(context: typer.Context) -> None:
     """Run the workflow in this folder. Takes Snakemake's arguments."""
     from semaug.cli.launch import snakemake_command
-    from semaug.experiment.store import keep_caches_here
+    from semaug.store.paths import keep_caches_here
 
     keep_caches_here()
     snakemake = snakemake_command(context.args)
@@ -91,7 +91,7 @@ def score(
 def status(context: typer.Context) -> None:
     """Show what is done, running and to do, and why. Takes --configfile and --config, as a run does."""
     from semaug.cli.planning import planned
-    from semaug.experiment.status import status
+    from semaug.runner.status import status
 
     print(status(planned(context.args)))
 
@@ -99,7 +99,7 @@ def status(context: typer.Context) -> None:
 @command()
 def clean(delete: Annotated[bool, typer.Option("--delete", help="Delete them.")] = False) -> None:
     """List the artefacts that no experiment in this folder uses."""
-    from semaug.experiment.cleanup import clean
+    from semaug.runner.cleanup import clean
 
     print(clean(delete))
 
@@ -107,7 +107,7 @@ def clean(delete: Annotated[bool, typer.Option("--delete", help="Delete them.")]
 @command(hidden=True)
 def build(artefact: Path, log_file: Log, threads: int = 1, gpus: int = 0) -> None:
     """Make one planned artefact. The workflow's rules call this."""
-    from semaug.stages.build import build
+    from semaug.runner.build import build
 
     log.addHandler(logging.FileHandler(log_file, encoding="utf-8"))
     build(artefact, threads, gpus)
@@ -116,8 +116,8 @@ def build(artefact: Path, log_file: Log, threads: int = 1, gpus: int = 0) -> Non
 @command(hidden=True)
 def fetch(artefact: Path, log_file: Log) -> None:
     """Take one planned artefact from the shared cache."""
-    from semaug.experiment.jobs import load_job
-    from semaug.stages.sharing import fetch
+    from semaug.jobs.kinds import load_job
+    from semaug.runner.sharing import fetch
 
     log.addHandler(logging.FileHandler(log_file, encoding="utf-8"))
     fetch(load_job(artefact))

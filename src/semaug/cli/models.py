@@ -71,8 +71,8 @@ def sample(
 
 def _filter(convert: Callable[[list[str], int], Iterable[str]]) -> None:
     """Pass blocks of standard input, each with the number of its first line, through `convert`."""
-    from semaug.experiment.settings import Sampling
-    from semaug.models.devices import keep_freed_memory
+    from semaug.ops.devices import keep_freed_memory
+    from semaug.settings.decoding import Sampling
     from semaug.text.lines import blocks, decode_lines
 
     keep_freed_memory()

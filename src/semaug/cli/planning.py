@@ -6,8 +6,8 @@ from pathlib import Path
 from snakemake.cli import parse_config
 
 from semaug.errors import SemaugError
-from semaug.experiment.loading import load_config
-from semaug.experiment.plan import Plan
+from semaug.plan.plan import Plan
+from semaug.settings.loading import load_config
 
 
 def planned(arguments: list[str]) -> Plan:

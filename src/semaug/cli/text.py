@@ -25,9 +25,9 @@ def corpus(
     references: Annotated[bool, typer.Option("--references", help="Print every reference, not the first.")] = False,
 ) -> None:
     """Print a corpus as it is read, before cleaning: source, TAB, target."""
-    from semaug.experiment.corpora import Location
-    from semaug.experiment.settings import validated
-    from semaug.stages.download import fetched
+    from semaug.cli.fetching import fetched
+    from semaug.settings.corpora import Location
+    from semaug.settings.section import validated
 
     files = {"source": path, "target": targets} if targets else {"path": path}
     read = fetched(validated(Location, files | _columns(columns)).corpus(source, target))
@@ -59,9 +59,9 @@ def init(
     slurm: Annotated[bool, typer.Option("--slurm", help="Write slurm/config.yaml, the cluster profile.")] = False,
 ) -> None:
     """Write a config.yaml that suits a corpus, or an editable copy of the cluster profile."""
+    from semaug.cli.fetching import fetched
     from semaug.cli.launch import copy_profile
-    from semaug.experiment.starter import write_starter
-    from semaug.stages.download import fetched
+    from semaug.cli.starter import write_starter
 
     if not slurm or any((source, target, train, valid, test)):
         if not (source and target and train):

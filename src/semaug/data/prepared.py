@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from semaug.data.ragged import Ints, Ragged, append_array, map_array
-from semaug.experiment.store import record
 from semaug.files import read_json, write_json
+from semaug.store.records import record
 from semaug.text.cleaning import Hashes, hash_pairs
 from semaug.text.codec import Codec
 from semaug.text.conventions import Conventions

@@ -11,9 +11,9 @@ from semaug.data.ragged import Ints, Ragged
 from semaug.decoding.hypothesis import Hypothesis
 from semaug.decoding.stepper import EXTRA_LENGTH, Stepper
 from semaug.errors import SemaugError
-from semaug.models.devices import return_freed_memory
 from semaug.models.network import Network, aligned
 from semaug.models.rows import Rows
+from semaug.ops.devices import return_freed_memory
 
 CPU_BYTES = 1 << 29
 CPU_HYPOTHESES = 768  # more no longer fit the processor's caches

@@ -15,11 +15,12 @@ from semaug.decoding.hypothesis import Hypothesis
 from semaug.decoding.sampling import Chooser, choose, sample
 from semaug.decoding.stepper import Stepper
 from semaug.errors import SemaugError
-from semaug.experiment.settings import Samples, Sampling, Search, Section, Seed, validated
 from semaug.models.encoder_decoder import EncoderDecoder, LatentDecoding
 from semaug.models.folder import Model
 from semaug.models.network import Network
-from semaug.models.noise import keys_of, uniforms
+from semaug.ops.noise import keys_of, uniforms
+from semaug.settings.decoding import Sampling, Search
+from semaug.settings.section import Samples, Section, Seed, validated
 from semaug.text.lines import blocks
 
 DEFAULT = Sampling()

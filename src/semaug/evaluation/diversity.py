@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from rapidfuzz.distance.Levenshtein import distance
 
-from semaug.evaluation.conventions import words
+from semaug.evaluation.metrics import words
 from semaug.evaluation.scores import corpus_bleu
 
 

@@ -13,8 +13,8 @@ from semaug.data.ragged import Ragged
 from semaug.decoding.batching import one_a_row
 from semaug.models.encoder_decoder import EncoderDecoder
 from semaug.models.latents import Draw
-from semaug.models.products import linear
 from semaug.models.rows import Rows
+from semaug.ops.linear import linear
 
 BATCH_LOGITS = 1 << 25
 ACTIVE_VARIANCE = 0.01  # as in Burda, Grosse and Salakhutdinov's importance weighted autoencoders

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from semaug.errors import SemaugError
-from semaug.evaluation.conventions import METRICS
+from semaug.evaluation.metrics import METRICS
 from semaug.text.lines import mismatch, read_lines
 
 ALWAYS = ("bleu", "chrf")

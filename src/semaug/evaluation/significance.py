@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from semaug.evaluation.conventions import METRICS
+from semaug.evaluation.metrics import METRICS
 
 LEVEL = 0.05
 RESAMPLES = 1_000

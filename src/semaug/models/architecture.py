@@ -2,8 +2,8 @@
 
 from typing import Annotated, Literal
 
-from semaug.experiment.settings import Count, Later
-from semaug.experiment.shapes import Shape
+from semaug.settings.section import Count, Later
+from semaug.settings.shapes import Shape
 
 Activation = Literal["relu", "gelu", "swish"]
 

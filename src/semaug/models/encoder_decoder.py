@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from semaug.models.architecture import Architecture
 from semaug.models.latents import Draw, Latent, SentenceLatent
 from semaug.models.network import Decoding, Network, Output, aligned
-from semaug.models.noise import mix, normals
 from semaug.models.rows import Rows
 from semaug.models.scn import SCN
+from semaug.ops.noise import mix, normals
 from semaug.text.codec import BOS
 
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from semaug.models.gaussian import Gaussian
-from semaug.models.products import Linear
+from semaug.ops.linear import Linear
 
 LEAST_SIGMA = 1e-4
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import dropout, gelu, pad, relu, scaled_dot_product_attention, silu
 
 from semaug.models.architecture import Activation, Architecture
-from semaug.models.products import Linear
+from semaug.ops.linear import Linear
 
 VECTOR = 16  # a CPU's softmax is eight times slower on rows shorter than this
 ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {"relu": relu, "gelu": gelu, "swish": silu}

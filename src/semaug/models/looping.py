@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from semaug.models.products import Linear, compute_dtype, linear, outer_sum
+from semaug.ops.linear import Linear, compute_dtype, linear, outer_sum
 
 Pairs = list[tuple[Tensor, Tensor]]  # each position's gradient of the output, and its input
 

@@ -15,10 +15,10 @@ from semaug.models.encoder_decoder import EncoderDecoder, LatentDecoding, of_par
 from semaug.models.latents import Draw, Latent, SentenceLatent
 from semaug.models.looping import looping
 from semaug.models.network import Decoding, Output, aligned
-from semaug.models.products import Linear, compute_dtype
 from semaug.models.recurrence import BothWays, Cell
 from semaug.models.rows import Rows, additive
 from semaug.models.scn import SCN
+from semaug.ops.linear import Linear, compute_dtype
 
 
 class Memory(NamedTuple):

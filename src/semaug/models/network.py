@@ -6,8 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from semaug.models.products import linear
 from semaug.models.rows import Rows
+from semaug.ops.linear import linear
 
 ALIGNMENT = 64  # logits come in a multiple of this many, which matrix kernels and the searches like
 

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from semaug.models.layers import Dropout
 from semaug.models.looping import looping
-from semaug.models.products import Linear
 from semaug.models.rows import Rows
+from semaug.ops.linear import Linear
 
 FORGET_BIAS = 1.0
 

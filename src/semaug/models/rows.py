@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from semaug.models.products import compute_dtype
+from semaug.ops.linear import compute_dtype
 
 
 class Rows(NamedTuple):

@@ -5,8 +5,8 @@ from torch import Tensor, nn
 from torch.nn.functional import pad, relu
 
 from semaug.models.gaussian import Gaussian
-from semaug.models.products import Linear
 from semaug.models.rows import Rows
+from semaug.ops.linear import Linear
 
 WINDOWS = (2, 3, 4, 5)
 MAPS = 128

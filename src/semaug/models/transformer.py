@@ -13,9 +13,9 @@ from semaug.models.encoder_decoder import EncoderDecoder, LatentDecoding, of_par
 from semaug.models.latents import Draw, Latent, SentenceLatent
 from semaug.models.layers import DecoderLayer, Dropout, EncoderLayer
 from semaug.models.network import Decoding, Output, aligned
-from semaug.models.products import Linear
 from semaug.models.rows import Rows, additive, earlier_in_sentence, later_in_sentence, same_sentence
 from semaug.models.scn import SCN
+from semaug.ops.linear import Linear
 
 
 class Transformer(EncoderDecoder):

@@ -10,8 +10,8 @@ from typing import Any, Self
 import torch
 
 from semaug.errors import SemaugError
-from semaug.experiment.cards import is_code
 from semaug.extras import extra
+from semaug.inputs.cards import is_code
 
 MAX_LENGTH = 250  # source ids at once. Translation models have learnt from sentences, whatever their positions allow
 

@@ -16,8 +16,8 @@ from semaug.models.encoder_decoder import EncoderDecoder
 from semaug.models.folder import Model
 from semaug.models.layers import CrossAttention, DecoderLayer, Dropout, EncoderLayer, FeedForward, SelfAttention
 from semaug.models.network import Network
-from semaug.models.products import Linear
 from semaug.models.transformer import Transformer
+from semaug.ops.linear import Linear
 from semaug.pretrained.seq2seq import Seq2Seq
 from semaug.pretrained.tokens import Tokens, names
 from semaug.text.codec import BOS, EOS, PAD, UNK

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from semaug.experiment.cards import marian_obstacle
-from semaug.experiment.steering import Direction
+from semaug.inputs.cards import marian_obstacle
+from semaug.inputs.steering import Direction
 from semaug.models.architecture import Activation, Architecture
 from semaug.models.folder import Model
 from semaug.models.network import aligned

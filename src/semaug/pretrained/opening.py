@@ -3,16 +3,17 @@
 from pathlib import Path
 
 from semaug.decoding.translator import Translator
-from semaug.experiment import formats, hub
-from semaug.experiment.cards import read_card
-from semaug.experiment.origins import Pretrained, file_names, local_folder
-from semaug.experiment.settings import Device, Precision, validated
-from semaug.experiment.steering import Direction, steer
-from semaug.models.devices import choose_device, choose_dtype
+from semaug.inputs import hub, model_files
+from semaug.inputs.cards import read_card
+from semaug.inputs.origins import file_names, local_folder
+from semaug.inputs.steering import Direction, steer
 from semaug.models.folder import Model
 from semaug.models.network import Network
+from semaug.ops.devices import choose_device, choose_dtype
 from semaug.pretrained import marian, seq2seq
 from semaug.pretrained.checkpoint import Checkpoint, blaming
+from semaug.settings.pretrained import Pretrained
+from semaug.settings.section import Device, Precision, validated
 
 
 def open_translator(
@@ -36,7 +37,7 @@ def open_model(model: str | Path, **options: str | None) -> Model[Network]:
 def read_model(given: Pretrained, folder: Path, **languages: str) -> tuple[Model[Network], Direction]:
     """The model in `folder`, and how it is steered. `languages` are the `source` and `target` that are needed."""
     name = given.model
-    if (family := formats.family(name, file_names(folder), folder.joinpath)) == formats.OURS:
+    if (family := model_files.family(name, file_names(folder), folder.joinpath)) == model_files.OURS:
         return Model.load(folder), steer(name, read_card(name, family, folder), given, **languages)
     card = read_card(name, family, folder)
     with blaming(name):

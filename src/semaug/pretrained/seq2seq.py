@@ -12,11 +12,11 @@ from torch.nn.functional import pad
 
 from semaug.decoding.stepper import BANNED
 from semaug.errors import SemaugError
-from semaug.experiment.steering import Direction
+from semaug.inputs.steering import Direction
 from semaug.models.folder import Model
 from semaug.models.network import Decoding, Network
-from semaug.models.products import Linear
 from semaug.models.rows import Rows
+from semaug.ops.linear import Linear
 from semaug.pretrained.checkpoint import Checkpoint
 from semaug.text.codec import EOS, SPECIALS, Codec
 from semaug.text.lines import normalise

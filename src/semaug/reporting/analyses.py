@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from semaug.reporting.rows import Row
+from semaug.reporting.entries import Row
 
 IDENTIFIES = 0.5  # the share of paraphrases that find their source by μ
 USED = 0.5  # the BLEU that another sentence's z must cost

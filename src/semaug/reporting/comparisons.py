@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from semaug.evaluation.significance import Difference
-from semaug.experiment.systems import WEIGHTS
-from semaug.reporting.rows import Row, Spread, TestSet, difference, overlap
+from semaug.reporting.entries import Row, Spread, TestSet, difference, overlap
+from semaug.settings.systems import WEIGHTS
 
 
 class Line(NamedTuple):

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from semaug.evaluation.threshold import KEPT_QUALITY
-from semaug.experiment.jobs.results import Report, Sweep
-from semaug.experiment.store import record
-from semaug.reporting import analyses, charts, tables, variation
+from semaug.jobs.report import Report, Sweep
+from semaug.reporting import analyses, charts, tables, variants
 from semaug.reporting.comparisons import Comparison
+from semaug.reporting.entries import TOLERATED, Row, Sources, Spread
 from semaug.reporting.rendering import render
-from semaug.reporting.rows import TOLERATED, Row, Sources, Spread
 from semaug.reporting.verdict import Statement
+from semaug.store.records import record
 
 LEARNING = {"nll": "Training loss (nats a token)", "bleu": "Validation BLEU (greedy)"}
 LATENT = {"kl": "KL to the real source (nats)", "gate": "Mean gate", "mu_variance": "Variance of μ across sentences"}
@@ -52,7 +52,7 @@ def report(
             system: charts.projection([point for point in points if point["system"] == system])
             for system in dict.fromkeys(point["system"] for point in points)
         },
-        variation=variation.section(job),
+        variation=variants.section(job),
         consistency=analyses.consistency(rows),
         paraphrases=analyses.paraphrases(rows),
         models=[*scratch.items(), *((run.title, record(run.model)) for run in job.runs)],

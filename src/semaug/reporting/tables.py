@@ -8,9 +8,9 @@ import pandas as pd
 
 from semaug.evaluation.scores import ALWAYS
 from semaug.evaluation.significance import Difference
-from semaug.experiment.store import record
 from semaug.reporting.comparisons import Comparison
-from semaug.reporting.rows import Row, Sources, Spread, overlap
+from semaug.reporting.entries import Row, Sources, Spread, overlap
+from semaug.store.records import record
 
 SCORE_COLUMNS = ["system", "hbar", "samples", "seed", "test_set", "metric", "score", "signature"]
 MEASURES = ["bleu", "syn_real", "syn_syn", "sampled_share"]

@@ -5,11 +5,11 @@ from statistics import fmean
 from typing import NamedTuple
 
 from semaug.evaluation.significance import Difference
-from semaug.experiment.jobs.results import Report
-from semaug.experiment.store import record
+from semaug.jobs.report import Report
 from semaug.reporting import analyses
+from semaug.reporting.entries import Row, TestSet, difference, overlap
 from semaug.reporting.rendering import NAMES, p_text
-from semaug.reporting.rows import Row, TestSet, difference, overlap
+from semaug.store.records import record
 from semaug.units import duration
 
 

@@ -1,1 +1,1 @@
-"""What each rule of the workflow does."""
+"""What each job of the workflow does."""

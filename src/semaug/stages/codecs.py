@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from semaug.errors import SemaugError
-from semaug.experiment.jobs import Prepare
+from semaug.jobs.prepare import Prepare
 from semaug.text.codec import Codec, count_pieces, vocabulary
 from semaug.text.sentencepieces import SentencePieceCodec, learn_model
 from semaug.text.subwords import learn_codes, parse_codes

@@ -6,17 +6,14 @@ import shutil
 from copy import copy
 from http.client import HTTPException
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 from urllib.request import urlopen
 
 from semaug.errors import SemaugError
-from semaug.experiment.datasets import TEST_SET
-from semaug.experiment.downloads import language_pair, localised
-from semaug.experiment.jobs.text import Download
-from semaug.experiment.settings import Needs
-from semaug.stages.artefact import Results, Workspace, make
-from semaug.text.corpus import Corpus
+from semaug.inputs.datasets import TEST_SET
+from semaug.jobs.prepare import Download
+from semaug.jobs.workspace import Results, Workspace
+from semaug.plan.downloads import language_pair
 
 log = logging.getLogger(__name__)
 
@@ -29,16 +26,6 @@ def download(job: Download, space: Workspace) -> Results:
     else:
         _fetch(job.urls[0], job.checksums[0], space.out / job.name)
     return {}
-
-
-def fetched(corpus: Corpus) -> Corpus:
-    """For commands outside the workflow: download what it needs now, to where a run will find it."""
-
-    def add(kind: type[Download], label: str, needs: Needs, **fields: Any) -> Path:
-        make(job := kind(label=label, needs=needs, **fields), download, threads=1)
-        return job.path
-
-    return localised(corpus, add)[0]
 
 
 def _fetch(url: str, checksum: str, file: Path) -> None:

@@ -10,12 +10,12 @@ from semaug.data.monolingual import Mono
 from semaug.data.prepared import Prepared
 from semaug.decoding.translator import Translator
 from semaug.evaluation import paraphrases, semantics
-from semaug.evaluation.conventions import METRICS
+from semaug.evaluation.metrics import METRICS
 from semaug.evaluation.scores import Scored, scored
-from semaug.experiment.jobs.results import Evaluate, Validate
-from semaug.experiment.settings import Search
 from semaug.files import read_json, write_json
-from semaug.stages.artefact import Results, Workspace
+from semaug.jobs.evaluate import Evaluate, Validate
+from semaug.jobs.workspace import Results, Workspace
+from semaug.settings.decoding import Search
 from semaug.stages.measure import SAMPLES
 from semaug.stages.runtime import open_model, set_up
 from semaug.text.cleaning import Hashes, overlapping

@@ -4,14 +4,14 @@ import shutil
 
 import torch
 
-from semaug.experiment import formats
-from semaug.experiment.cards import DIRECTION
-from semaug.experiment.jobs.imports import Import
-from semaug.experiment.origins import file_names
 from semaug.files import write_json
+from semaug.inputs import model_files
+from semaug.inputs.cards import DIRECTION
+from semaug.inputs.origins import file_names
+from semaug.jobs.importing import Import
+from semaug.jobs.workspace import Results, Workspace
 from semaug.pretrained.opening import read_model
 from semaug.pretrained.seq2seq import Seq2Seq
-from semaug.stages.artefact import Results, Workspace
 
 
 def import_model(job: Import, space: Workspace) -> Results:
@@ -21,7 +21,7 @@ def import_model(job: Import, space: Workspace) -> Results:
     model, direction = read_model(origin, folder, source=job.source, target=job.target)
     if isinstance(model.network, Seq2Seq):
         place.mkdir()
-        for name in formats.needed(file_names(folder)):
+        for name in model_files.needed(file_names(folder)):
             shutil.copyfile(folder / name, place / name)
         write_json(place / DIRECTION, direction.model_dump())
     else:

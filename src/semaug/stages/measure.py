@@ -8,11 +8,11 @@ from semaug.data.prepared import Prepared
 from semaug.decoding.hypothesis import Hypothesis
 from semaug.decoding.translator import Translator
 from semaug.evaluation.diversity import measure
-from semaug.experiment.jobs.synthesis import Measure
 from semaug.files import write_json
-from semaug.stages.artefact import Results, Workspace
+from semaug.jobs.generate import Measure
+from semaug.jobs.workspace import Results, Workspace
 from semaug.stages.runtime import open_reverse, set_up
-from semaug.stages.synthesize import write_sources
+from semaug.stages.shard import write_sources
 
 EXAMPLES = 8
 BINS_A_NAT = 4

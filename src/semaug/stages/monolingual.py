@@ -11,8 +11,8 @@ import numpy as np
 from semaug.data.monolingual import Mono
 from semaug.data.prepared import worker_codecs
 from semaug.data.ragged import Ragged
-from semaug.experiment.jobs.synthesis import Monolingual
-from semaug.stages.artefact import Results, Workspace
+from semaug.jobs.prepare import Monolingual
+from semaug.jobs.workspace import Results, Workspace
 from semaug.text.cleaning import MAX_CHARACTERS_A_WORD, Cleaner, Hashes, Screened, hash_pairs
 from semaug.text.lines import blocks, normalise
 from semaug.text.parallel import parallel_map

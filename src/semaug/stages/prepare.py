@@ -12,11 +12,11 @@ import numpy as np
 from semaug.data.prepared import Prepared, worker_codecs
 from semaug.data.ragged import Ints, Ragged
 from semaug.errors import SemaugError
-from semaug.experiment.jobs import Prepare
-from semaug.experiment.store import record
-from semaug.stages.artefact import Results, Workspace
+from semaug.jobs.prepare import Prepare
+from semaug.jobs.workspace import Results, Workspace
 from semaug.stages.codecs import Words, given_codecs, learn_codecs
 from semaug.stages.tokenize import read_shards, screen
+from semaug.store.records import record
 from semaug.text.cleaning import Cleaner, Hashes, Screened, hash_pairs
 from semaug.text.codec import UNK
 from semaug.text.parallel import parallel_map

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import torch
 
-from semaug.experiment.jobs import Finetune, Start
+from semaug.jobs.train import Finetune, Start
 from semaug.models.architecture import Architecture
 from semaug.models.encoder_decoder import EncoderDecoder
 from semaug.models.folder import Model
 from semaug.models.kinds import build
 from semaug.text.codec import Codec
-from semaug.training.objectives import Elbo, Loss
+from semaug.training.objective import Elbo, Loss
 
 MAX_ANNEAL = 10_000  # updates
 MAX_KL_ANNEAL = 20_000

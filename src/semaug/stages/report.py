@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from semaug.experiment.jobs import Report, Sweep
-from semaug.reporting import analyses, pages, tables, variation
+from semaug.jobs.report import Report, Sweep
+from semaug.jobs.workspace import Results, Workspace
+from semaug.reporting import analyses, pages, tables, variants
 from semaug.reporting.comparisons import comparisons
+from semaug.reporting.entries import Row
 from semaug.reporting.rendering import render
-from semaug.reporting.rows import Row
 from semaug.reporting.verdict import verdict
-from semaug.stages.artefact import Results, Workspace
 
 
 def write_sweep(job: Sweep, space: Workspace) -> Results:
@@ -33,7 +33,7 @@ def write_report(job: Report, space: Workspace) -> Results:
         "projection": analyses.projections(rows),
         "consistency": analyses.consistency(rows),
         "paraphrases": analyses.paraphrases(rows),
-        **variation.tables(job),
+        **variants.tables(job),
     }
     for name, records in others.items():
         if records:

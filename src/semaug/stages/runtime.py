@@ -6,13 +6,13 @@ from pathlib import Path
 import torch
 
 from semaug.decoding.translator import Translator
-from semaug.experiment.gpus import local_gpus
-from semaug.experiment.jobs import Computation
-from semaug.experiment.settings import Engine
-from semaug.models.compiling import accelerated, can_compile
-from semaug.models.devices import choose_device, describe, keep_freed_memory
+from semaug.gpus import local_gpus
+from semaug.jobs.base import Computation
+from semaug.jobs.workspace import Workspace
+from semaug.ops.compiling import accelerated, can_compile
+from semaug.ops.devices import choose_device, describe, keep_freed_memory
 from semaug.pretrained.opening import open_translator
-from semaug.stages.artefact import Workspace
+from semaug.settings.training import Engine
 
 log = logging.getLogger(__name__)
 

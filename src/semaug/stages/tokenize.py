@@ -5,9 +5,8 @@ from itertools import chain
 from pathlib import Path
 
 from semaug.data.ragged import append_array, map_array
-from semaug.experiment.jobs import Tokenize
-from semaug.experiment.jobs.text import Reading
-from semaug.stages.artefact import Results, Workspace
+from semaug.jobs.prepare import Reading, Tokenize
+from semaug.jobs.workspace import Results, Workspace
 from semaug.text.cleaning import Screen, Screened
 from semaug.text.codec import Codec
 from semaug.text.lines import blocks

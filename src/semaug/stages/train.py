@@ -12,19 +12,19 @@ from semaug.data.prepared import Prepared
 from semaug.data.ragged import Ragged
 from semaug.decoding.translator import Translator
 from semaug.evaluation.scores import corpus_bleu
-from semaug.experiment.jobs import Finetune, Reverse, Start, Training
-from semaug.experiment.jobs.training import MonoUse
-from semaug.experiment.store import beside, record
-from semaug.models.devices import choose_dtype
+from semaug.jobs.train import Finetune, MonoUse, Reverse, Start, Training
+from semaug.jobs.workspace import Results, Workspace
 from semaug.models.encoder_decoder import EncoderDecoder
 from semaug.models.folder import Model
-from semaug.stages.artefact import Results, Workspace
+from semaug.ops.devices import choose_dtype
+from semaug.runner.slurm import deadline
 from semaug.stages.recipes import continued, fresh
 from semaug.stages.runtime import engine_for, set_up
-from semaug.stages.slurm import deadline
+from semaug.store.paths import beside
+from semaug.store.records import record
 from semaug.training.checkpoints import Checkpoints
 from semaug.training.loop import Trainer
-from semaug.training.objectives import Loss
+from semaug.training.objective import Loss
 from semaug.training.step import Recipe
 
 

@@ -118,7 +118,7 @@ def from_code(text: str) -> Language | None:
     region = "" if tag.territory in (None, "XX") else str(tag.territory)  # mBART's en_XX has none
     variant = "-".join([*(tag.variants or []), *filter(None, [tag.private])])
     stated = tag.script if str(tag.script).lower() in _plain(text) else None  # langcodes adds Latn to sh and hbs
-    scripts = (stated,) if stated else _usual_scripts(subtag, region)
+    scripts = (stated,) if stated and (subtag, stated) != ("ko", "Hang") else _usual_scripts(subtag, region)
     return Language(text, subtag, scripts, region, variant, bare=not (stated or region))
 
 

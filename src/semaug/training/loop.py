@@ -14,12 +14,12 @@ from typing import Any
 from semaug.data.batches import Batches
 from semaug.data.buckets import by_length
 from semaug.errors import OutOfTime, SemaugError
-from semaug.experiment.settings import Schedule
 from semaug.models.encoder_decoder import EncoderDecoder
+from semaug.settings.training import Schedule
 from semaug.training.checkpoints import Checkpoints, Progress
+from semaug.training.distributed import team
 from semaug.training.monitor import Monitor
 from semaug.training.step import Recipe, Step, Update
-from semaug.training.team import team
 
 log = logging.getLogger(__name__)
 

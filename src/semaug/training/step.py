@@ -14,11 +14,11 @@ from torch import Tensor
 
 from semaug.data.ragged import Ints
 from semaug.errors import SemaugError
-from semaug.experiment.settings import Engine
-from semaug.models.compiling import accelerated, without_compiling, without_graphs
 from semaug.models.encoder_decoder import EncoderDecoder
-from semaug.training.graphs import CaptureError, Graphs
-from semaug.training.objectives import Loss
+from semaug.ops.compiling import accelerated, without_compiling, without_graphs
+from semaug.ops.graphs import CaptureError, Graphs
+from semaug.settings.training import Engine
+from semaug.training.objective import Loss
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,21 @@
+"""The GPUs of this machine, found without torch."""
+
+import os
+import shutil
+import subprocess
+from functools import cache
+
+VISIBLE = "CUDA_VISIBLE_DEVICES"
+
+
+@cache
+def local_gpus() -> list[str]:
+    """Their names, as CUDA_VISIBLE_DEVICES takes them."""
+    if VISIBLE in os.environ:
+        return [name for name in os.environ[VISIBLE].split(",") if name not in ("", "-1", "NoDevFiles")]
+    if not shutil.which("nvidia-smi"):
+        return []
+    listing = subprocess.run(
+        ["nvidia-smi", "--query-gpu=index", "--format=csv,noheader"], capture_output=True, text=True
+    )
+    return listing.stdout.split() if listing.returncode == 0 else []

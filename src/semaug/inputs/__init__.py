@@ -1,0 +1,1 @@
+"""Corpora and models from outside, known by their content."""

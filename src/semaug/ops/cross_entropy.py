@@ -1,0 +1,109 @@
+"""The output layer and label-smoothed cross-entropy as one operation.
+
+Logits exist for a slice of tokens at a time. Each slice's gradients are worked out at once, so that the
+backward pass needs no logits either.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from semaug.ops.linear import compute_dtype, linear, outer_sum
+
+SLICE_LOGITS = {"cpu": 1 << 21}  # what its caches hold
+DEVICE_SLICE_LOGITS = 1 << 26
+MIN_SLICE_TOKENS = 512  # below this, adding up the embedding's gradient costs more than computing it
+
+
+def cross_entropy(
+    states: Tensor,
+    embedding: Tensor,
+    targets: Tensor,
+    weights: Tensor,
+    smoothing: float,
+    bias: Tensor | None = None,
+    agreement: float = 0.0,
+) -> tuple[Tensor, Tensor]:
+    """The weighted sum of smoothed losses and, without gradient, each token's plain negative log-likelihood.
+
+    With an `agreement`, the two halves of the batch predict the same tokens, and R-Drop's term is added with that
+    weight: the mean of the two KL divergences between their distributions (Liang et al., 2021).
+    """
+    views, width = 2 if agreement else 1, states.shape[-1]
+    loss, nll = _CrossEntropy.apply(  # type: ignore[no-untyped-call]
+        states.reshape(views, -1, width),
+        embedding,
+        bias,
+        targets.reshape(views, -1),
+        weights.reshape(views, -1),
+        smoothing,
+        agreement,
+        compute_dtype(embedding),
+    )
+    return loss, nll.view_as(targets)
+
+
+class _CrossEntropy(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        states: Tensor,  # [views, tokens, width]
+        embedding: Tensor,
+        bias: Tensor | None,
+        targets: Tensor,
+        weights: Tensor,
+        smoothing: float,
+        agreement: float,
+        dtype: torch.dtype,
+    ) -> tuple[Tensor, Tensor]:
+        views, types = len(states), len(embedding)
+        size = max(MIN_SLICE_TOKENS, SLICE_LOGITS.get(states.device.type, DEVICE_SLICE_LOGITS) // types) // views
+        table, offsets = embedding.to(dtype), None if bias is None else bias.to(dtype)
+        # The agreement's gradient is not a multiple of a token's weight, so with it the weights go into `grad`.
+        scales = torch.ones_like(weights) if agreement else weights
+        # d loss / d logits is softmax - (1 - ε) · one-hot - ε / types. The last term is the same for every
+        # word, so it is applied to the two products and never to the logits.
+        embedding_grad = ((states * weights[..., None]).sum((0, 1)) * (-smoothing / types)).repeat(types, 1)
+        bias_grad = (weights.sum() * (-smoothing / types)).repeat(types)
+        state_grads, losses, nlls = [], [], []
+        tensors = (states.to(dtype), (states * scales[..., None]).to(dtype), targets[..., None], weights, scales)
+        for h, scaled_h, y, w, scale in zip(*(tensor.split(size, 1) for tensor in tensors), strict=True):
+            log_p = linear(h, table, offsets).log_softmax(-1, dtype=embedding.dtype)
+            log_target = log_p.gather(2, y)
+            nlls.append(-log_target[..., 0])
+            losses.append((((1 - smoothing) * nlls[-1] - smoothing * log_p.mean(-1)) * w).sum())
+            if agreement:
+                divergence, grad = _agree(log_p, w, agreement)
+                losses.append(divergence)
+                grad.scatter_add_(2, y, w[..., None] * (smoothing - 1))
+            else:
+                grad = log_p.exp_().scatter_(2, y, log_target.exp() - (1 - smoothing))
+            if bias is not None:
+                bias_grad += scale.flatten() @ grad.flatten(0, 1)
+            grad = grad.to(dtype)
+            state_grads.append(linear(grad, table.T))
+            embedding_grad += outer_sum(grad.flatten(0, 1), scaled_h.flatten(0, 1))
+        state_grad = torch.cat(state_grads, 1) * scales[..., None] - smoothing * embedding.mean(0) * weights[..., None]
+        nll = torch.cat(nlls, 1)
+        ctx.save_for_backward(state_grad, embedding_grad, bias_grad)
+        ctx.mark_non_differentiable(nll)
+        return torch.stack(losses).sum(), nll
+
+    @staticmethod
+    def backward(ctx: Any, loss_grad: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+        state_grad, embedding_grad, bias_grad = (grad * loss_grad for grad in ctx.saved_tensors)
+        return state_grad, embedding_grad, bias_grad if ctx.needs_input_grad[2] else None, *[None] * 5
+
+
+def _agree(log_p: Tensor, weights: Tensor, agreement: float) -> tuple[Tensor, Tensor]:
+    """R-Drop's term for two views [2, tokens, types], and its gradient plus `weights` · softmax.
+
+    With d = log p - log q, KL(p ‖ q) + KL(q ‖ p) has the gradient p · (d - KL(p ‖ q) + 1) - q in p's logits.
+    """
+    d = log_p - log_p.flip(0)
+    p = log_p.exp_()
+    kl = torch.linalg.vecdot(p, d)
+    half = agreement / 2 * weights.sum(0)
+    grad = d.mul_(half[:, None]).add_((half * (1 - kl) + weights)[..., None]).mul_(p)
+    return (kl * half).sum(), grad.addcmul_(p.flip(0), -half[:, None])

@@ -1,0 +1,1 @@
+"""From a config to its jobs. Nothing up to here imports torch."""

@@ -1,0 +1,70 @@
+"""Rough estimates of what each job needs, from the sizes of the corpus and the model."""
+
+from collections.abc import Sequence
+
+from semaug.inputs.datasets import Dataset
+from semaug.jobs.base import Needs
+from semaug.settings.config import Config
+from semaug.settings.training import Schedule
+
+# Slow on purpose: too little time costs a retry, and too much only a later start.
+GPU_FLOPS = 40e12
+CPU_FLOPS = 100e9
+GPU_SECONDS_AN_UPDATE = 0.03  # however small the model
+DECODING_SLOWDOWN = 4  # for each operation, against training
+TEXT_BYTES_A_SECOND = 4e6
+SECONDS_A_MERGE = 0.01
+START_UP_SECONDS = 5
+BYTES_A_TOKEN = 4
+# Of the host's memory, for each parameter.
+TRAINING_BYTES = 32  # saving a checkpoint and averaging each hold several copies of the weights
+LOADING_BYTES = 8  # the file's tensors and the network's, both in float32
+MB = 1e6
+
+
+def importing(parameters: int) -> Needs:
+    return Needs(memory_mb=2000 + LOADING_BYTES * parameters / MB, disk_mb=4 * parameters / MB)
+
+
+class Estimates:
+    def __init__(self, config: Config, train: Sequence[Dataset], parameters: int | None = None) -> None:
+        self._config = config
+        self._pairs = sum(dataset.size for dataset in train)
+        self._bytes = sum(dataset.bytes for dataset in train)
+        m = config.model
+        layer = 4 * m.width**2 + 2 * m.width * m.feed_forward
+        self._parameters = parameters or (
+            m.encoder_layers * layer + m.decoder_layers * (layer + 4 * m.width**2) + config.subwords.merges * m.width
+        )
+
+    def text(self, share: float) -> Needs:
+        """Tokenising a share of the corpus."""
+        size = self._bytes * share
+        return Needs(cpu_seconds=START_UP_SECONDS + size / TEXT_BYTES_A_SECOND, memory_mb=2000, disk_mb=1.3 * size / MB)
+
+    def subwords(self) -> Needs:
+        seconds = START_UP_SECONDS + self._bytes / TEXT_BYTES_A_SECOND
+        seconds += SECONDS_A_MERGE * self._config.subwords.merges * min(1, self._bytes / 20e6)
+        word_types = 40 * self._bytes**0.5  # Heaps's law; learning merges takes about 2 kB for each
+        memory = 2000 + (word_types * 2000 + self._pairs * 30) / MB
+        return Needs(cpu_seconds=seconds, memory_mb=memory, disk_mb=(self._bytes + 40 * self._pairs) / MB)
+
+    def training(self, schedule: Schedule, sources: int = 1) -> Needs:
+        flops = 6 * self._parameters * schedule.batch_tokens * schedule.updates * sources
+        return self._network(flops, 4 * self._parameters, GPU_SECONDS_AN_UPDATE * schedule.updates, TRAINING_BYTES)
+
+    def decoding(self, datasets: Sequence[Dataset], hypotheses: float) -> Needs:
+        tokens = sum(dataset.bytes for dataset in datasets) / 2 / BYTES_A_TOKEN * hypotheses
+        return self._network(2 * self._parameters * tokens * DECODING_SLOWDOWN, 7 * tokens, 0, LOADING_BYTES)
+
+    def copying(self, samples: int) -> Needs:
+        size = self._bytes * samples
+        return Needs(cpu_seconds=START_UP_SECONDS + size / 50e6, memory_mb=2000, disk_mb=size / MB)
+
+    def _network(self, flops: float, disk_bytes: float, gpu_floor: float, bytes_a_parameter: int) -> Needs:
+        return Needs(
+            cpu_seconds=START_UP_SECONDS + flops / CPU_FLOPS,
+            gpu_seconds=START_UP_SECONDS + max(gpu_floor, flops / GPU_FLOPS),
+            memory_mb=6000 + bytes_a_parameter * self._parameters / MB,
+            disk_mb=disk_bytes / MB,
+        )

@@ -1,0 +1,1 @@
+"""What the Snakefile calls: building artefacts, resources, GPUs and Slurm."""

@@ -1,0 +1,118 @@
+"""`semaug status`: what is done, running and to do."""
+
+import shutil
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from semaug.gpus import local_gpus
+from semaug.jobs.base import UNKEYED, Job
+from semaug.plan.inventory import Inventory
+from semaug.plan.plan import Plan
+from semaug.runner.resources import uses_gpu
+from semaug.store.paths import beside, running
+from semaug.store.records import whole_record
+from semaug.units import duration, size
+
+# How the fields of jobs are called in the config.
+KEYS = {"shape": "model", "search": "decode", "objective": "systems", "sampling": "synthesis", "seed": "seeds"}
+KEYS |= {"conventions": "data"}
+RENAMED = {"texts": "mono", "synthesis.hbar": "hbar", "synthesis.samples": "samples"}
+
+
+class Row(NamedTuple):
+    stage: str
+    label: str
+    state: str
+    seconds: float
+    bytes: float
+    note: str = ""
+
+
+def status(plan: Plan) -> str:
+    inventory = Inventory(plan)
+    rows = list(_rows(plan, inventory))
+    lines = [("stage", "artefact", "state", "time", "disk", "")]
+    for row in rows:
+        about = "" if row.state in ("done", "shared") else "~"
+        lines.append((*row[:3], about + duration(row.seconds), about + size(row.bytes), row.note))
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    table = "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return f"{table}\n\n{left_to_do(plan, inventory)}"
+
+
+def left_to_do(plan: Plan, inventory: Inventory) -> str:
+    if not (left := [plan.jobs[path] for path in inventory.needed]):
+        return "Nothing is left to compute."
+    hardware = "one GPU" if _has_gpu(plan) else "a CPU"
+    seconds, disk = sum(_seconds(plan, job) for job in left), sum(job.needs.disk_mb * 1e6 for job in left)
+    return f"{len(left)} jobs are left: roughly {duration(seconds)} on {hardware}, and {size(disk)}."
+
+
+def _has_gpu(plan: Plan) -> bool:
+    device = plan.config.device
+    return device == "cuda" or (device == "auto" and bool(local_gpus() or shutil.which("sbatch")))
+
+
+def _seconds(plan: Plan, job: Job) -> float:
+    return job.needs.seconds(uses_gpu(job) and _has_gpu(plan))
+
+
+def _rows(plan: Plan, inventory: Inventory) -> Iterator[Row]:
+    for path, job in plan.jobs.items():
+        if made := inventory.done.get(path) or inventory.shared.get(path):
+            state = "done" if path in inventory.done else "shared"
+            yield Row(job.stage, job.label, state, made["seconds"], sum(made["files"].values()))
+        elif path in inventory.needed:
+            log = beside("logs", path)
+            if running(path):
+                state, note = (
+                    "running",
+                    log.read_text(encoding="utf-8").strip().rpartition("\n")[2] if log.exists() else "",
+                )
+            else:
+                state, note = "to do", _why(job, inventory)
+            yield Row(job.stage, job.label, state, _seconds(plan, job), job.needs.disk_mb * 1e6, note)
+
+
+def _why(job: Job, inventory: Inventory) -> str:
+    """Compares the job with the most similar artefact that its stage has made."""
+    if job.path.exists() and not whole_record(job.path):
+        return "files of it are missing or damaged"
+    if any(beside("work", job.path).glob("*/checkpoint.*")):
+        return "resumes from its checkpoint"
+    ours = _settings(job.stage, job.as_json())
+    earlier = [_settings(job.stage, made["settings"]) for made in map(whole_record, job.path.parent.glob("*")) if made]
+    changes = [
+        [_change(key, theirs, ours) for key in ours if theirs.get(key, ours[key]) != ours[key]]
+        for theirs in earlier
+        if all(theirs.get(key) == ours.get(key) for key in ("systems.base", "method"))
+    ]
+    if changes and (nearest := min(changes, key=len)):
+        return "; ".join(nearest)
+    waiting = [parent.parent.name for parent in job.parents if parent not in inventory.done]
+    return f"follows {waiting[-1]}" if changes and waiting else ""
+
+
+def _change(key: str, theirs: dict[str, Any], ours: dict[str, Any]) -> str:
+    return (
+        f"{key} has other content"
+        if key.startswith("data.") and isinstance(ours[key], list)
+        else f"{key}: {theirs.get(key)} → {ours[key]}"
+    )
+
+
+def _settings(stage: str, fields: dict[str, Any]) -> dict[str, Any]:
+    """A job's own keyed settings, under their names in the config."""
+    flat = {}
+    for field, value in fields.items():
+        name = ("finetune" if stage == "systems" else "train") if field == "schedule" else KEYS.get(field, field)
+        items = value if isinstance(value, list) else [value]
+        if field in UNKEYED or stage in ("sweep", "report") or str(value).startswith("results/") or value is None:
+            continue
+        if items and all(isinstance(item, dict) and "digest" in item for item in items):
+            flat[f"data.{RENAMED.get(name, name)}"] = [item["digest"] for item in items]
+        elif isinstance(value, dict):
+            flat |= {RENAMED.get(f"{name}.{key}", f"{name}.{key}"): item for key, item in value.items()}
+        else:
+            flat[name] = value
+    return flat | {"hbar": "auto"} if fields.get("sweep") else flat

@@ -1,0 +1,1 @@
+"""What a user says: the typed config and its recipes."""

@@ -1,0 +1,177 @@
+"""An experiment, as users write it."""
+
+import json
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, field_validator, model_validator
+
+from semaug.errors import SemaugError
+from semaug.settings.corpora import Cleaning, Data, Segmentation
+from semaug.settings.decoding import Sampling, Search
+from semaug.settings.presets import with_defaults
+from semaug.settings.pretrained import Pretrained
+from semaug.settings.section import (
+    Block,
+    Count,
+    Device,
+    Hbar,
+    LanguageCode,
+    Listed,
+    Metric,
+    Name,
+    OneOrMore,
+    Precision,
+    Rank,
+    Samples,
+    Section,
+    Seed,
+    check_distinct,
+    merged,
+    validated,
+)
+from semaug.settings.shapes import PresetShape
+from semaug.settings.systems import System, expand
+from semaug.settings.training import Engine, Schedule
+
+HARDWARE = {"device", "engine", "shards", "shared_cache"}  # the settings that change no result
+MOST_SHARDS = 5_000
+MOST_RUNS = 1_000  # systems, times their values of ħ, N and seed
+
+
+class Synthesis(Section):
+    method: Literal["controllable", "beam"] = "controllable"
+    seed: Seed = Sampling().seed
+    block: Block = Sampling().block
+
+
+class Mono(Section):
+    """How `data.mono` is used."""
+
+    max_length: int = Field(default=100, ge=1, le=1023)  # subwords
+    real_share: float = Field(default=0.5, gt=0, lt=1)  # of the pairs that training visits
+    rank: Rank = "mean"
+
+
+class Shards(Section):
+    """How many jobs share a stage. By default it follows from the size of the corpus."""
+
+    prepare: Annotated[Count, Field(le=MOST_SHARDS)] | None = None
+    synthesize: Annotated[Count, Field(le=MOST_SHARDS)] | None = None
+
+    def count(self, stage: str, lines: int, lines_a_shard: int) -> int:
+        given: int | None = getattr(self, stage)
+        if given and given > lines:
+            raise SemaugError(f"config: shards.{stage}: {given:,} shards are more than the corpus's {lines:,} lines")
+        return given or math.ceil(lines / lines_a_shard)
+
+
+# None stands for auto.
+Threshold = Annotated[Hbar | None, BeforeValidator(lambda value: None if value == "auto" else value)]
+
+
+class Config(Section):
+    source: LanguageCode
+    target: LanguageCode
+    name: Name
+    data: Data
+    clean: Cleaning = Cleaning()
+    model: PresetShape
+    subwords: Segmentation
+    train: Schedule
+    finetune: Schedule
+    directions: Literal["separate", "both"] = "separate"
+    reverse: Pretrained | None = None
+    start: Pretrained | None = None
+    hbar: Annotated[list[Threshold], Listed, AfterValidator(check_distinct)] = Field(default=[Sampling().hbar])
+    sweep: Annotated[list[Hbar], Listed] = Field(default=[], max_length=MOST_RUNS)
+    samples: OneOrMore[Samples] = Field(default=[Sampling().samples])
+    synthesis: Synthesis = Synthesis()
+    mono: Mono = Mono()
+    systems: Annotated[list[System], BeforeValidator(expand)] = Field(
+        default=["baseline", "syn", "scn"], validate_default=True
+    )
+    seeds: OneOrMore[Seed] = Field(default=[1])
+    decode: Search
+    metrics: OneOrMore[Metric] = Field(default=["bleu"])
+    device: Device = "auto"
+    precision: Precision = "auto"
+    engine: Engine = Engine()
+    shards: Shards = Shards()
+    shared_cache: str | None = None
+
+    _given: dict[str, Any] = PrivateAttr(default={})
+
+    def of(self, system: System) -> "Config":
+        """The experiment as this system changes it. Defaults follow the changes, as a new preset's sizes do."""
+        alone: dict[str, Any] = {"systems": [], "sweep": []}
+        varied = _parse(merged(self._given, system.changes) | alone, f"config: systems: {system.name}")
+        faults = {
+            "has no data.train": not varied.data.train,
+            "needs synthetic sources, but hbar is an empty list": system.base in ("syn", "scn") and not varied.hbar,
+            "trains from start.model, which has its own shape, so give it start: null or no model": varied.start
+            and (varied.model.latent or "model" in system.changes),
+        }
+        for fault in filter(faults.get, faults):
+            raise SemaugError(f"config: systems: {system.name} {fault}")
+        return varied
+
+    @property
+    def flat(self) -> dict[str, Any]:
+        """The settings that decide the results, by dotted key."""
+        flat: dict[str, Any] = {}
+        for key, value in json.loads(self.model_dump_json(exclude=HARDWARE)).items():
+            flat |= (
+                {f"{key}.{inner}": item for inner, item in value.items()} if isinstance(value, dict) else {key: value}
+            )
+        return flat
+
+    @field_validator("name")
+    @classmethod
+    def _check_name_is_free(cls, name: str) -> str:
+        if name.lower() == "store":
+            raise ValueError("results/store holds the artefacts of all experiments; choose another name")
+        return name
+
+    @field_validator("finetune")
+    @classmethod
+    def _check_no_patience(cls, finetune: Schedule) -> Schedule:
+        if finetune.patience is not None:
+            raise ValueError("remove 'patience': fine-tuning never stops early, so that updates are equal")
+        return finetune
+
+    @field_validator("systems")
+    @classmethod
+    def _check_system_names(cls, systems: list[System]) -> list[System]:
+        check_distinct([system.name for system in systems])
+        return systems
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.source.lower() == self.target.lower():
+            raise ValueError(f"source and target are both '{self.source}'; they name the files, so must differ")
+        if math.prod(max(1, len(axis)) for axis in (self.systems, self.hbar, self.samples, self.seeds)) > MOST_RUNS:
+            raise ValueError(f"systems, hbar, samples and seeds make more than {MOST_RUNS:,} combinations")
+        if self.directions == "both" and self.subwords.vocabulary != "joint":
+            raise ValueError("one model for both directions needs subwords: {vocabulary: joint}")
+        if not self.data.train:
+            if not self.reverse or self.systems or self.start:
+                raise ValueError("without data.train, only synthesis can run: set reverse: {model: M} and systems: []")
+            if None in self.hbar or self.sweep or not self.hbar:
+                raise ValueError("without data.train, give hbar as numbers: auto and sweep need validation data")
+        return self
+
+
+def parse_config(values: dict[str, Any]) -> Config:
+    config = _parse(values, "config")
+    for system in config.systems:
+        config.of(system)
+    return config
+
+
+def _parse(values: dict[str, Any], where: str) -> Config:
+    # A heading with nothing under it is YAML's null.
+    given = {key: value for key, value in values.items() if value is not None}
+    config = validated(Config, with_defaults(given), where)
+    config._given = given
+    return config

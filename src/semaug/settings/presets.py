@@ -1,0 +1,90 @@
+"""Model sizes, each with the subwords and training that suit it, and the defaults that follow."""
+
+from typing import Any, NamedTuple
+
+from semaug.settings.decoding import Search
+from semaug.text.languages import as_recorded
+
+
+class Preset(NamedTuple):
+    layers: int
+    width: int
+    feed_forward: int
+    heads: int
+    dropout: float
+    merges: int
+    updates: int
+    batch_tokens: int
+    lr: float
+    warmup: int
+    lstm: bool = False
+
+
+PRETRAINED_LR = 0.0001  # a third of the peak at which OPUS-MT was trained
+PRESETS = {
+    "demo": Preset(2, 128, 256, 4, 0.1, 2_000, 1_500, 1_536, 0.005, 300),
+    "tiny": Preset(4, 128, 256, 4, 0.3, 10_000, 8_000, 8_192, 0.005, 2_000),
+    "small": Preset(6, 512, 1024, 4, 0.3, 10_000, 50_000, 4_096, 0.0007, 4_000),
+    # The paper's rate, width^-0.5 * min(t^-0.5, t * 8000^-1.5), peaks at (width * 8000)^-0.5.
+    "base": Preset(6, 512, 2048, 8, 0.1, 32_000, 100_000, 16_384, (512 * 8_000) ** -0.5, 8_000),
+    "big": Preset(6, 1024, 4096, 16, 0.3, 32_000, 300_000, 16_384, (1024 * 8_000) ** -0.5, 8_000),
+    "lstm": Preset(1, 1024, 256, 1, 0.5, 50_000, 50_000, 2_560, 0.001, 4_000, lstm=True),
+}
+
+
+def with_defaults(config: dict[str, Any]) -> dict[str, Any]:
+    """Fill in what depends on the preset, the languages or the length of training.
+
+    The values are not validated yet, so one of the wrong type is passed on for validation to name.
+    """
+    filled, given = dict(config), (config.get("train"), config.get("finetune"))
+
+    def fill(key: str, **defaults: object) -> dict[str, Any]:
+        keys = filled.get(key) or {}
+        if not isinstance(keys, dict):
+            return defaults
+        filled[key] = section = defaults | keys
+        return section
+
+    def updates(key: str, default: int) -> int:
+        try:
+            return max(1, int(float(fill(key, updates=default)["updates"])))
+        except (TypeError, ValueError, OverflowError):
+            return default
+
+    def interval(total: int) -> int:
+        return max(1, min(total // 20, 2_000))
+
+    source, target = str(config.get("source")), str(config.get("target"))
+    preset = PRESETS.get(str(fill("model", preset="base")["preset"]), PRESETS["base"])
+    filled.setdefault("name", f"{source}-{target}")
+    fill(
+        "model",
+        encoder_layers=preset.layers,
+        decoder_layers=preset.layers,
+        width=preset.width,
+        feed_forward=preset.feed_forward,
+        heads=preset.heads,
+        dropout=preset.dropout,
+    )
+    if preset.lstm:  # the rest of the slides' settings
+        fill("model", kind="lstm")
+        fill("train", label_smoothing=0.0)
+        fill("decode", beam=5, length_penalty=1.0)
+    sharing = "joint" if as_recorded(source).chinese == as_recorded(target).chinese else "separate"
+    fill("subwords", merges=preset.merges, vocabulary=fill("subwords", codes=sharing)["codes"])
+    first = updates("train", preset.updates)
+    train = fill(
+        "train",
+        batch_tokens=preset.batch_tokens,
+        lr=preset.lr,
+        warmup=max(1, min(preset.warmup, first // 4)),
+        validate_every=interval(first),
+    )
+    further = updates("finetune", max(1, first // 2))
+    inherited = {key: value for key, value in train.items() if key != "patience"}
+    if config.get("start") and not any(isinstance(keys, dict) and "lr" in keys for keys in given):
+        inherited |= {"lr": PRETRAINED_LR, "warmup": max(1, min(further // 10, 2_000))}
+    fill("finetune", **inherited | {"validate_every": interval(further), "patience": None})
+    fill("decode", **Search.defaults(source))
+    return filled

@@ -1,0 +1,1 @@
+"""Where artefacts lie, and whether they are whole."""

@@ -1,0 +1,124 @@
+"""The fast paths give the answers of the plain one. `make test-gpu` runs those that need a GPU."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+from latent_toys import SIDES, batch_for, latent_models, loss_for
+from latent_toys import network as latent_network
+from toys import forget, make, network, packed, results, sentences, toy_config
+
+from semaug.decoding.translator import Translator
+from semaug.models.folder import Model
+from semaug.settings.decoding import Sampling
+from semaug.settings.training import Engine
+from semaug.stages import runtime
+from semaug.training.objective import Loss
+from semaug.training.step import Recipe, Step, Update
+
+gpu = pytest.mark.gpu
+EAGER = {"compile": False, "cuda_graphs": False}
+FAST = {"compile": True, "cuda_graphs": True}
+DEVICES = [("cpu", {}), pytest.param("cuda", EAGER, marks=gpu), pytest.param("cuda", FAST, marks=gpu)]
+NAMES = ["cpu", "cuda", "cuda-fast"]
+
+
+@pytest.fixture(autouse=True)
+def without_falling_back(monkeypatch):
+    """A step that went back to the plain path would agree with it."""
+    torch.compiler.reset()  # whose limit on recompiling counts across tests
+    monkeypatch.setattr(Step, "_start_over", lambda _, reason: pytest.fail(reason))
+
+
+@pytest.mark.parametrize(("device", "engine"), DEVICES, ids=NAMES)
+def test_the_toy_task_is_learnt_in_bfloat16(here, monkeypatch, device, engine):
+    monkeypatch.setattr(runtime, "WORTH_COMPILING_SECONDS", 0)
+    config = toy_config(here, 2000, device=device, engine=engine, precision="bfloat16", systems=["scn"])
+    config["model"] = {
+        "preset": "demo",
+        "width": 64,
+        "feed_forward": 96,
+        "dropout": 0.05,
+    }  # heads of 16 take fused kernels
+    config["train"] = {"updates": 500, "batch_tokens": 384, "validate_every": 50, "average": 3, "warmup": 80}
+    config["finetune"] = {"updates": 120, "validate_every": 20, "lr": 0.002}
+    target = "reverse" if device == "cpu" else "train"
+    assert results(make(config, target).targets[target][0])["bleu"] > 80
+
+
+@gpu
+@pytest.mark.parametrize("engine", [{"compile": True}, {"cuda_graphs": True}, FAST], ids=["compile", "graphs", "both"])
+@pytest.mark.parametrize("loss", [Loss(0.1), Loss(0.1, (0.5, 0.5), True, 1, 5)], ids=["plain", "scn"])
+def test_compiled_and_replayed_updates_follow_eager_ones(loss, engine):
+    scn = loss.scn
+    batches = [packed(60, 2 + scn, seed)[:5] for seed in range(10)]
+
+    def losses(**options):
+        recipe = Recipe(loss, 1.0, torch.float32, Engine(micro_tokens=96, **EAGER | options))
+        step = Step(network(scn).cuda(), recipe)
+        for update, batch in enumerate(batches):
+            step(Update(batch, 0.002 * (update + 1), loss.gamma(update), (update,)))
+            yield from step.take_statistics().values()
+
+    assert list(losses(**engine)) == pytest.approx(list(losses()), rel=0.01)
+
+
+@gpu
+@latent_models
+def test_replayed_latent_updates_of_several_shapes_follow_eager_ones(kind, latent):
+    def losses(**engine):
+        model = latent_network(kind, latent, scn=True).cuda().train()
+        step = Step(model, Recipe(loss_for(model), 1.0, torch.float32, Engine(**EAGER | engine)))
+        for update in range(12):
+            sides = SIDES if update % 2 else [side.take(np.array([0, 4])) for side in SIDES]
+            step(Update(batch_for(model, sides), 0.002, 0.5, (update,), update / 12))
+            yield from step.take_statistics().values()
+
+    assert list(losses(**FAST)) == pytest.approx(list(losses()), rel=0.01)
+
+
+@gpu
+@latent_models
+def test_a_gpu_draws_the_variants_that_a_cpu_does(kind, latent):
+    def variants(device):
+        translator = Translator(Model(latent_network(kind, latent).to(device), None, None, 63))
+        groups = translator.sample_ids(SIDES[0], np.arange(5), Sampling(hbar=math.inf), draw_latents=True)
+        return [one.ids[:5] for group in groups for one in group]
+
+    assert variants("cuda") == variants("cpu")
+
+
+@pytest.mark.parametrize(("device", "engine"), DEVICES, ids=NAMES)
+def test_dropout_follows_the_seed_of_the_update(device, engine):
+    batch = packed(60, 2)
+    step = Step(network(dropout=0.3).to(device).train(), Recipe(Loss(0), 1, torch.bfloat16, Engine(**engine)))
+    losses = []
+    for seed in (1, 2) * 4:  # the later ones are replayed, if graphs are on
+        step(Update(batch, 0, 0, (seed,)))
+        losses.append(step.take_statistics()["nll"])
+    assert losses == pytest.approx(losses[:2] * 4, rel=1e-5)
+    assert losses[0] != pytest.approx(losses[1], rel=1e-4)
+
+
+@gpu
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_gpu_samples_what_a_cpu_does(compiled):
+    def samples(device, compiled):
+        translator = Translator(Model(network(scn=True).to(device), None, None, 63), compiled)
+        groups = translator.sample_ids(sentences([1, 9, 4, 30, 2]), np.arange(5), Sampling(hbar=4))
+        return [one.ids for group in groups for one in group]
+
+    assert samples("cuda", compiled) == samples("cpu", False)
+
+
+@gpu
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_two_gpus_train_as_one_does(here):
+    config, losses = toy_config(here, device="cuda", systems=["scn"]), []
+    config["model"]["dropout"] = 0
+    for gpus in (1, 2):
+        [path] = make(config, "train", gpus).targets["train"]
+        losses.append([entry["nll"] for entry in results(path)["history"]])
+        forget(path)
+    assert losses[1] == pytest.approx(losses[0], rel=1e-3)

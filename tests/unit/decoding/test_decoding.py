@@ -1,0 +1,224 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+from toys import learn_codec, network, sentences
+
+from semaug import SemaugError
+from semaug.data.ragged import Ragged
+from semaug.decoding import stepper as stepper_module
+from semaug.decoding.batching import decode, one_a_row
+from semaug.decoding.beam import beam_search, length_penalty
+from semaug.decoding.sampling import choose
+from semaug.decoding.stepper import BANNED, Stepper
+from semaug.decoding.translator import Translator
+from semaug.models.folder import Model
+from semaug.ops.noise import uniforms
+from semaug.settings.decoding import Sampling
+from semaug.text.codec import BOS, EOS, PAD, SPECIALS, UNK
+
+CPU = torch.device("cpu")
+EXTRA = 6
+SOURCES = sentences([1, 7, 2, 3, 12, 4, 1, 5])
+LINES = np.arange(len(SOURCES))
+
+
+@pytest.fixture(autouse=True)
+def short_outputs(monkeypatch):
+    monkeypatch.setattr(stepper_module, "EXTRA_LENGTH", EXTRA)
+
+
+@pytest.fixture(params=[False, True], ids=["plain", "scn"])
+def model(request):
+    """Random, but with sharp enough choices and frequent enough ends to exercise every branch."""
+    model = network(request.param, seed=1).requires_grad_(False)
+    model.decoder_norm.weight *= 1.5
+    model.decoder_norm.bias += 2.5 * model.target_embedding[EOS] / model.target_embedding[EOS].square().sum()
+    return model
+
+
+def translator(model):
+    return Translator(Model(model, None, None, 63))
+
+
+def next_log_probabilities(model, source, prefix):
+    """The plain way: one sentence, no cache."""
+    rows, target = one_a_row(Ragged.of([source]), CPU), one_a_row(Ragged.of([prefix]), CPU)
+    logits = model.force(model.read(rows, 2), rows, target)[0, -1] @ model.target_embedding.T
+    logits[[PAD, BOS, UNK] + ([] if prefix else [EOS])] = -math.inf
+    return logits[: model.architecture.target_types].double().log_softmax(-1)
+
+
+def plain_decode(model, source, pick):
+    ids, total = [], 0.0
+    while len(ids) < len(source) + EXTRA:
+        log_p = next_log_probabilities(model, source, ids)
+        token = int(pick(log_p, len(ids)))
+        total += float(log_p[token])
+        if token == EOS:
+            break
+        ids.append(token)
+    return ids, pytest.approx(total, abs=1e-3)
+
+
+def test_infinite_hbar_is_greedy_search(model):
+    groups = translator(model).sample_ids(SOURCES, LINES, Sampling(hbar=math.inf, samples=2))
+    for source, group in zip(SOURCES.tolist(), groups, strict=True):
+        expected = plain_decode(model, source, lambda log_p, _: log_p.argmax())
+        assert [(one.ids, one.log_probability) for one in group] == [expected] * 2
+        assert not any(one.drawn for one in group)
+
+
+@pytest.mark.parametrize("hbar", [0, 3.3])
+def test_sampling_follows_equation_12_and_at_zero_is_multinomial(model, hbar):
+    groups = translator(model).sample_ids(SOURCES, LINES, Sampling(hbar=hbar, samples=3, seed=7))
+    for source, group, noise in zip(SOURCES.tolist(), groups, uniforms(7, LINES, 3, 40), strict=True):
+        for one, draws in zip(group, noise, strict=True):
+
+            def pick(log_p, step, draws=draws):
+                entropy = torch.special.entr(log_p.exp()).sum()
+                return (log_p.exp().cumsum(0) <= draws[step]).sum() if entropy >= hbar else log_p.argmax()
+
+            assert (one.ids, one.log_probability) == plain_decode(model, source, pick)
+    share = sum(one.drawn for g in groups for one in g) / sum(one.steps for g in groups for one in g)
+    assert share == 1 if hbar == 0 else 0.05 < share < 0.95
+
+
+def test_a_sample_carries_the_entropy_of_each_of_its_steps(model):
+    groups = translator(model).sample_ids(SOURCES, LINES, Sampling(hbar=3.3, samples=2))
+    for source, [_, one] in zip(SOURCES.tolist(), groups, strict=True):
+        steps = [next_log_probabilities(model, source, one.ids[:step]) for step in range(one.steps)]
+        assert one.entropies == pytest.approx(torch.special.entr(torch.stack(steps).exp()).sum(1).numpy(), abs=1e-3)
+
+
+def test_an_entropy_equal_to_hbar_is_sampled():
+    logits, uniform = torch.linspace(1, 0, 128), torch.tensor(0.9)
+    entropy = choose(logits, uniform, 0).entropy
+    torch.testing.assert_close(entropy, torch.distributions.Categorical(logits=logits).entropy())
+    assert choose(logits, uniform, float(entropy)).token > 0
+    assert choose(logits, uniform, float(entropy.nextafter(entropy + 1))).token == 0
+
+
+def test_draws_follow_the_distribution_and_never_take_a_banned_word():
+    torch.manual_seed(0)
+    logits = torch.randn(256).index_fill(0, torch.tensor([0, 1, 63, 64, *range(128, 192), 255]), BANNED)
+    grid = torch.cat([torch.arange(20_000) / 20_000, torch.tensor([1 - 2**-24])])
+    tokens = choose(logits.expand(len(grid), -1), grid, 0).token
+    torch.testing.assert_close(tokens.bincount(minlength=256) / len(grid), logits.softmax(0), atol=2e-4, rtol=0)
+    assert logits[tokens].min() > BANNED
+
+
+def test_a_uniform_depends_on_its_seed_line_sample_and_step_alone():
+    wide = uniforms(1, np.arange(200), 5, 30)
+    assert np.array_equal(uniforms(1, np.array([17, 3]), 2, 10), wide[[17, 3], :2, :10])
+    assert len(np.unique([wide, uniforms(2, np.arange(200), 5, 30)])) > 0.99 * 2 * wide.size
+    assert np.histogram(wide, 10, (0, 1))[0] == pytest.approx(3000, rel=0.06)
+
+
+def plain_beam(model, source, beam, alpha):
+    live, ended, limit = [(0.0, [])], [], len(source) + EXTRA
+    for step in range(1, limit + 1):
+        extensions = [
+            (total + log_p, [*ids, token])
+            for total, ids in live
+            for token, log_p in enumerate(next_log_probabilities(model, source, ids).tolist())
+        ]
+        best = sorted(extensions, reverse=True)[: 2 * beam]
+        ended += [(total / ((5 + step) / 6) ** alpha, ids[:-1]) for total, ids in best if ids[-1] == EOS]
+        live = [(total, ids) for total, ids in best if ids[-1] != EOS][:beam]
+    return [ids for _, ids in sorted(ended, reverse=True) + live]
+
+
+@pytest.mark.parametrize(("beam", "alpha", "keep"), [(4, 0.6, 1), (3, 2.0, 3)])
+def test_beam_search_equals_a_plain_one_that_never_stops_early(model, beam, alpha, keep):
+    groups = decode(model, SOURCES, beam, lambda stepper, _: beam_search(stepper, alpha, keep))
+    expected = [plain_beam(model, source, beam, alpha)[:keep] for source in SOURCES.tolist()]
+    assert [[one.ids for one in group] for group in groups] == expected
+
+
+def test_beam_search_returns_a_live_hypothesis_if_none_ends(model):
+    model.decoder_norm.bias -= 50 * model.target_embedding[EOS]
+    groups = decode(model, SOURCES, 2, lambda stepper, _: beam_search(stepper, 0.6))
+    assert [len(best.ids) for [best] in groups] == list(SOURCES.lengths + EXTRA)
+
+
+def test_the_length_penalty():
+    assert length_penalty(1, 0.6) == 1
+    assert length_penalty(7, 0.6) == 2**0.6
+
+
+def test_a_short_sentence_decodes_alike_alone_and_beside_a_long_one(model):
+    both = sentences([1, 2, 3, 4, 60])
+
+    def run(indices):
+        part = both.take(indices)
+        sampled = translator(model).sample_ids(part, indices, Sampling(hbar=1))
+        searched = decode(model, part, 4, lambda stepper, _: beam_search(stepper, 0.6))
+        return [[one.ids for one in a + b] for a, b in zip(sampled, searched, strict=True)]
+
+    assert [run(np.array([i]))[0] for i in range(4)] == run(np.arange(5))[:4]
+
+
+def test_running_out_of_memory_shrinks_the_batch_and_changes_nothing(model):
+    def search(most):
+        def run(stepper, batch):
+            if len(batch) > most:
+                raise torch.OutOfMemoryError
+            return beam_search(stepper, 0.6)
+
+        return [best.ids for [best] in decode(model, SOURCES, 2, run)]
+
+    assert search(3) == search(99)
+
+
+@pytest.fixture
+def texts():
+    codec = learn_codec("en", ["a b c ! d e f"])
+    return Translator(Model(network(types=len(codec)), codec, codec, 15))
+
+
+def test_blank_lines_stay_blank_and_others_never_do(texts):
+    lines = ["a b", "", "☃", " \t"]
+    assert [bool(line) for line in texts.translate(lines)] == [True, False, True, False]
+    assert [[bool(one) for one in group] for group in texts.sample(lines, 0, 2)] == [[True] * 2, [False] * 2] * 2
+    assert texts.translate([]) == []
+
+
+def test_an_overlong_line_is_translated_in_parts_and_none_is_lost(texts):
+    part = " ".join("!" * 15)
+    short, long, _ = texts.translate([part, " ".join([part] * 134), "a"])
+    assert long == " ".join([short] * 134)
+
+
+def test_control_tokens_are_never_written(texts):
+    groups = texts.sample_lines(["a b c"] * 50, Sampling(hbar=0))
+    ids = {i for group in groups for one in group for i in one.ids}
+    assert ids == set(range(SPECIALS, len(texts.model.target)))
+
+
+def test_a_decoding_step_never_waits_for_the_host():
+    meta = torch.device("meta")
+    stepper = Stepper(network(scn=True).to(meta), one_a_row(SOURCES, meta), 3)
+    tokens = torch.full((len(SOURCES), 3), BOS, device=meta)
+    for _ in range(2):
+        tokens = choose(stepper.step(tokens), torch.rand(tokens.shape, device=meta), 2.5).token
+        stepper.follow(tokens % 3)
+    assert tokens.shape == (len(SOURCES), 3)
+
+
+def test_a_decoding_step_compiles_without_a_break(model):
+    def step(stepper):
+        return choose(stepper.step(torch.full((len(SOURCES), 3), BOS)), torch.full((len(SOURCES), 3), 0.5), 2.5)
+
+    compiled = torch.compile(step, fullgraph=True, backend="aot_eager")
+    one, other = (Stepper(model, one_a_row(SOURCES, CPU), 3) for _ in range(2))
+    torch.testing.assert_close(compiled(one), step(other))
+
+
+@pytest.mark.parametrize("cell", [None, math.nan, 7, b"one"])
+@pytest.mark.parametrize("method", [Translator.translate, Translator.sample])
+def test_a_line_that_is_not_text_is_refused_by_its_number(method, cell):
+    codec = learn_codec("en", ["one"])
+    with pytest.raises(SemaugError, match=r"line 2 is .*, not text"):
+        method(Translator(Model(network(False), codec, codec, 10)), ["one", cell])

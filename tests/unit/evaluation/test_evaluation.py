@@ -1,0 +1,176 @@
+import html
+import random
+import unicodedata
+from itertools import combinations, cycle, repeat
+
+import pandas as pd
+import pytest
+import sacrebleu
+from sacrebleu.significance import PairedTest
+from toys import number_pairs, real_data
+
+from semaug import SemaugError
+from semaug.evaluation.diversity import measure
+from semaug.evaluation.metrics import METRICS
+from semaug.evaluation.paraphrases import consistency
+from semaug.evaluation.scores import corpus_bleu, score, score_files, scored
+from semaug.evaluation.significance import p_value
+from semaug.evaluation.threshold import choose_hbar
+from semaug.text.lines import read_lines
+
+
+def test_scores_are_sacrebleus_with_signatures():
+    hypotheses, references = ["Der Hund läuft heute schnell."], [["Der Hund läuft heute weg."], ["Ein Hund rennt."]]
+    scores = score(hypotheses, references, "de")
+    assert scores["bleu"] == sacrebleu.corpus_bleu(hypotheses, references).score
+    assert scores["chrf"] == sacrebleu.corpus_chrf(hypotheses, references).score
+    assert scores["bleu_signature"].startswith("nrefs:2|case:mixed|eff:no|tok:13a")
+
+
+def test_the_brevity_penalty_takes_the_closest_reference():
+    assert score(["a b c d e f"], [["a b c d e f g"], ["a b c d"]], "en")["bleu"] == pytest.approx(84.65, abs=0.005)
+
+
+@pytest.mark.parametrize("language", ["zh", "zh-TW", "cmn"])
+def test_chinese_is_scored_by_characters(language):
+    assert score(["我喜欢这只小猫"], [["我喜欢这只小狗"]], language)["bleu"] == pytest.approx(80.9, abs=0.05)
+    assert measure([["我喜欢这只小猫"]], ["我喜欢这只小狗"], language)["bleu"] == pytest.approx(80.9, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("codes", "line"),
+    [
+        ("ja jpn JA-jp jpn_Jpan", "明日は雨が降るでしょう。"),
+        ("th tha_Thai qaa-Thai", "พรุ่งนี้ฝนจะตก"),
+        ("km khm", "ថ្ងៃស្អែកនឹងមានភ្លៀង"),
+        ("lo lao", "ມື້ອື່ນຝົນຈະຕົກ"),
+        ("my bur mya", "မနက်ဖြန်မိုးရွာမယ်"),
+        ("bo tib dz", "སང་ཉིན་ཆར་པ་འབབ"),
+    ],
+)
+def test_a_script_without_spaces_is_scored_by_characters_under_every_code(codes, line):
+    expected = sacrebleu.corpus_bleu([line[1:]], [[line]], tokenize="char").score
+    for code in codes.split():
+        scores = score([line[1:]], [[line]], code, ["multi_bleu"])
+        assert 80 < scores["bleu"] == scores["multi_bleu"] == corpus_bleu([line[1:]], [line], code) == expected
+        assert all("tok:char" in scores[f"{metric}_signature"] for metric in ("bleu", "multi_bleu"))
+        assert measure([[line[1:]]], [line], code)["syn_real"] == 1
+
+
+@pytest.mark.parametrize(("code", "others"), [("en", "eng EN-us"), ("fr", "fra fre"), ("tr", "tur_Latn")])
+def test_every_spelling_of_a_language_scores_alike(code, others):
+    texts = ["It's l'eau, Mr. IŞIK said to us."], [["It's l'air, Mr. ışık said to us."]]
+    assert all(score(*texts, other, METRICS) == score(*texts, code, METRICS) for other in others.split())
+
+
+def test_an_unknown_language_is_not_scored():
+    with pytest.raises(SemaugError, match="Did you mean 'zh'"):
+        score(["我"], [["我"]], "cn")
+
+
+def test_composed_and_decomposed_letters_are_the_same_and_the_signature_says_so():
+    line = "Tôi muốn học tiếng Việt ở đây"
+    apart = unicodedata.normalize("NFD", line)
+    for hypothesis, reference in ((line, apart), (apart, line)):
+        scores = score([hypothesis], [[reference], [None]], "vi", METRICS)
+        assert [scores[name] for name in METRICS] == pytest.approx([100] * len(METRICS))
+        assert all(scores[f"{name}_signature"].endswith("|unicode:nfc") for name in METRICS)
+    assert corpus_bleu([line], [apart], "vi") == pytest.approx(100)
+    assert "nfc" not in score([line], [[line]], "vi")["bleu_signature"]
+
+
+@pytest.mark.parametrize("references", [[["a"], ["b"]], [["a", "b", "c"]], ["ab"], []])
+def test_transposed_or_mismatched_references_are_refused(references):
+    with pytest.raises(SemaugError):
+        score(["a", "b"], references, "en")
+
+
+def test_mteval_v11b_takes_the_shortest_reference_and_lowercases_only_ascii():
+    scores = score(["A b c d e f"], [["a b c d e f g"], ["a b c d"]], "en", ["mteval_v11b", "mteval_v13a"])
+    assert (scores["mteval_v11b"], scores["mteval_v13a"] < 84) == (pytest.approx(100), True)
+    assert score(["Ä b c d"], [["ä b c d"]], "de", ["mteval_v11b"])["mteval_v11b"] == 0  # and it does not smooth
+
+
+def test_multi_bleu_counts_moses_tokens():
+    scores = score(["It's a „big“ dog"], [['it \'s a " big " dog']], "de", ["multi_bleu", "multi_bleu_lc"])
+    assert scores["multi_bleu"] == 0
+    assert score(["Ein „großer“ Hund."], [['ein "großer" hund .']], "de", ["multi_bleu_lc"])[
+        "multi_bleu_lc"
+    ] == pytest.approx(100)
+    assert "case:lc|eff:no|tok:moses-de-norm|smooth:none" in scores["multi_bleu_lc_signature"]
+
+
+def test_lowercased_tokens_are_those_that_multi30k_publishes():
+    folder, metric = real_data("multi30k"), METRICS["multi_bleu_lc"]("de")
+    ours = [metric._preprocess_segment(line) for line in read_lines(folder / "test2016.de.gz")]
+    assert ours == list(map(html.unescape, read_lines(folder / "test2016.lc.norm.tok.de.gz")))
+    assert sum(len(line.split()) for line in ours) == 12_103
+
+
+def test_scores_are_those_that_wmt22_published():
+    folder = real_data("wmt22-en-de")
+    published = pd.read_csv(folder / "automatic-scores.tsv", sep="\t").set_index(["system", "metric"])["score"]
+    for system, (name, references) in zip(
+        published.index.unique("system"), cycle({"A": "A", "B": "B", "all": "AB"}.items())
+    ):
+        files = [
+            folder / f"generaltest2022.en-de.{part}.de.gz"
+            for part in (f"hyp.{system}", *(f"ref.{r}" for r in references))
+        ]
+        ours = score_files(files[0], files[1:], "de")
+        assert [ours["bleu"], ours["chrf"]] == pytest.approx(
+            [published[system, f"{m}-{name}"] for m in ("bleu", "chrf")]
+        )
+
+
+def garbled(lines, share, seed):
+    rng = random.Random(seed)
+    return [" ".join("x" if rng.random() < share else word for word in line.split()) for line in lines]
+
+
+@pytest.mark.parametrize("metric", ["bleu", "chrf"])
+def test_with_one_seed_the_p_value_is_sacrebleus_own(metric):
+    reference = [target for _, target in number_pairs(80)]
+    systems = [garbled(reference, share, seed) for seed, share in enumerate((0.2, 0.17))]
+    theirs = PairedTest(list(zip("ab", systems, strict=True)), {"m": METRICS[metric]("de")}, [reference], "ar", 2000)()[
+        1
+    ]
+    rival, system = ([scored(lines, [reference], "de", [metric]).statistics[metric]] for lines in systems)
+    expected = list(theirs.values())[1][1].p_value
+    assert 0.002 < p_value(system, rival, metric) == pytest.approx(expected, abs=0.002)
+    assert p_value(3 * system, 3 * rival, metric) == pytest.approx(expected, abs=0.002)  # copies are no evidence
+    assert p_value(system, system, metric) == 1
+
+
+def test_equal_systems_and_one_differing_line_are_not_significant():
+    reference = [target for _, target in number_pairs(30)]
+
+    def run(lines):
+        return [scored(lines, [reference], "de", ["bleu"]).statistics["bleu"]]
+
+    runs = [run(garbled(reference, 0.2, seed)) for seed in range(21)]
+    assert sum(p_value(one, other, "bleu", 99) < 0.05 for one, other in combinations(runs, 2)) < 0.08 * 210
+    assert p_value(run(reference), run(["x", *reference[1:]]), "bleu") == 1
+
+
+def test_auto_picks_the_papers_hbar_from_its_table_5():
+    def measured(beam, *bleus):
+        rows = [("beam", "Infinity", beam), *zip(repeat("controllable"), (0, 1, 2.5, 4.5, 7), bleus, strict=False)]
+        return [{"settings": {"method": m, "sampling": {"hbar": h}}, "results": {"bleu": b}} for m, h, b in rows]
+
+    assert choose_hbar(measured(20.87, 10.71, 11.99, 17.60, 19.47, 20.30)) == 2.5
+    assert choose_hbar(measured(34.47, 24.01, 25.22, 31.29, 32.96, 33.81)) == 2.5
+    assert choose_hbar(measured(30.11, 19.84, 20.57, 26.44, 28.07, 29.25)) == 2.5
+    assert choose_hbar(measured(30, 1, 2)) == float("inf")
+
+
+def test_consistency_weighs_groups_equally():
+    found = consistency([["Ja, gut.", "Ja, gut."], ["aaa", "aaa", "bbb"]])
+    assert found == pytest.approx({"identical": (1 + 1 / 3) / 2, "chrf": 100 * (1 + 1 / 3) / 2})
+
+
+def test_edit_distances_count_words():
+    table = measure([["a big dog.", "a small cat.", "a big dog."], ["x", "x", "x y"]], ["a big cat.", "x"], "en")
+    assert table["syn_real"] == pytest.approx((1 + 1 + 1 + 0 + 0 + 1) / 6)
+    assert table["syn_syn"] == pytest.approx((2 + 0 + 2 + 0 + 1 + 1) / 6)
+    assert measure([["a"]], ["b"], "en")["syn_syn"] is None
