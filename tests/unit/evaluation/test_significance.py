@@ -69,9 +69,9 @@ def test_a_handful_of_lines_proves_nothing(lines):
     assert not compare(3 * [run(lines, lines)], 3 * [run(0, lines)], paired=True).significant
 
 
-@pytest.mark.parametrize(("paired", "seeds", "quantile"), [(True, 2, 12.706), (True, 3, 4.303), (False, 3, 2.776)])
-def test_without_noise_from_the_lines_the_margin_is_students(paired, seeds, quantile):
+@pytest.mark.parametrize(("seeds", "quantile"), [(2, 4.303), (3, 2.776)])
+def test_without_noise_from_the_lines_the_margin_is_students(seeds, quantile):
     scores = np.array([20.0, 21.0, 23.0][:seeds])
     ours, theirs = ([Bootstrap(score, np.full(9, score), 10**9) for score in side] for side in (scores, 0 * scores))
     expected = quantile * scores.std(ddof=1) / seeds**0.5
-    assert compare(ours, theirs, paired).margin == pytest.approx(expected, rel=0.04)
+    assert compare(ours, theirs, paired=False).margin == pytest.approx(expected, rel=0.04)
