@@ -14,7 +14,7 @@ from itertools import combinations
 from pathlib import Path
 from statistics import fmean, stdev
 
-from semaug.evaluation.conventions import METRICS
+from semaug.evaluation.metrics import METRICS
 from semaug.evaluation.scores import scored
 from semaug.evaluation.significance import Bootstrap, bootstrap, compare
 from semaug.text.lines import read_lines
