@@ -1,6 +1,5 @@
 """semaug's updates, fed by its own stream of packed batches."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +14,10 @@ from semaug.data.ragged import Ragged
 from semaug.models.architecture import Architecture
 from semaug.models.kinds import build
 from semaug.ops.devices import choose_device, keep_freed_memory
-from semaug.settings.training import Engine
-from semaug.training.objective import Elbo, Loss
-from semaug.training.step import Recipe, Step, Update
+from semaug.settings.objective import Objective
+from semaug.settings.training import Engine, Training
+from semaug.training.objective import Loss
+from semaug.training.step import Setup, Step, Update
 
 
 def train(task: Task) -> dict[str, float]:
@@ -38,15 +38,18 @@ def train(task: Task) -> dict[str, float]:
         (1, 0),
         "pair" if task.scn else "mix",
     )
-    loss = Loss(task.smoothing, (0.5, 0.5), True, 1.0, 1) if task.scn else Loss(task.smoothing)
-    loss = replace(loss, elbo=Elbo(1)) if architecture.latent else loss
+    unused = {"updates": 1, "warmup": 1, "validate_every": 1}  # after one update, every term has its full weight
+    training = Training(
+        **unused, batch_tokens=task.batch_tokens, lr=task.lr, label_smoothing=task.smoothing, clip_norm=task.clip_norm
+    )
+    loss = Loss.of(Objective(scn=task.scn), training, architecture, 0)
     dtype = getattr(torch, task.precision)
-    step = Step(network, Recipe(loss, task.clip_norm, dtype, Engine(**task.engine)))
+    step = Step(network, Setup(loss, training, dtype, Engine(**task.engine)))
     meter = Meter(task)
 
     def loop() -> None:
         for number, (batch, _) in enumerate(by_length(batches) if network.recurrent else batches.stream()):
-            step(Update(batch, task.lr, loss.gamma(1), (1, number), loss.beta(1)))
+            step(Update(batch, task.lr, (1, number), loss.weights(1)))
             meter.tick(int(np.count_nonzero(batch[:, -1, 1])), network.parameters)
 
     measured = meter.measure(loop)

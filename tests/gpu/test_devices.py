@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 import torch
-from latent_toys import SIDES, batch_for, latent_models, loss_for
+from latent_toys import SIDES, TRAINING, batch_for, latent_models, loss_for
 from latent_toys import network as latent_network
 from toys import forget, make, network, packed, results, sentences, toy_config
 
@@ -15,7 +15,8 @@ from semaug.settings.decoding import Sampling
 from semaug.settings.training import Engine
 from semaug.stages import runtime
 from semaug.training.objective import Loss
-from semaug.training.step import Recipe, Step, Update
+from semaug.training.step import Setup, Step, Update
+from semaug.training.terms import SemanticKL
 
 gpu = pytest.mark.gpu
 EAGER = {"compile": False, "cuda_graphs": False}
@@ -49,16 +50,16 @@ def test_the_toy_task_is_learnt_in_bfloat16(here, monkeypatch, device, engine):
 
 @gpu
 @pytest.mark.parametrize("engine", [{"compile": True}, {"cuda_graphs": True}, FAST], ids=["compile", "graphs", "both"])
-@pytest.mark.parametrize("loss", [Loss(0.1), Loss(0.1, (0.5, 0.5), True, 1, 5)], ids=["plain", "scn"])
+@pytest.mark.parametrize("loss", [Loss(0.1), Loss(0.1, (0.5, 0.5), [SemanticKL(1, 5)])], ids=["plain", "scn"])
 def test_compiled_and_replayed_updates_follow_eager_ones(loss, engine):
-    scn = loss.scn
+    scn = bool(loss.terms)
     batches = [packed(60, 2 + scn, seed)[:5] for seed in range(10)]
 
     def losses(**options):
-        recipe = Recipe(loss, 1.0, torch.float32, Engine(micro_tokens=96, **EAGER | options))
-        step = Step(network(scn).cuda(), recipe)
+        setup = Setup(loss, TRAINING, torch.float32, Engine(micro_tokens=96, **EAGER | options))
+        step = Step(network(scn).cuda(), setup)
         for update, batch in enumerate(batches):
-            step(Update(batch, 0.002 * (update + 1), loss.gamma(update), (update,)))
+            step(Update(batch, 0.002 * (update + 1), (update,), loss.weights(update)))
             yield from step.take_statistics().values()
 
     assert list(losses(**engine)) == pytest.approx(list(losses()), rel=0.01)
@@ -69,10 +70,10 @@ def test_compiled_and_replayed_updates_follow_eager_ones(loss, engine):
 def test_replayed_latent_updates_of_several_shapes_follow_eager_ones(kind, latent):
     def losses(**engine):
         model = latent_network(kind, latent, scn=True).cuda().train()
-        step = Step(model, Recipe(loss_for(model), 1.0, torch.float32, Engine(**EAGER | engine)))
+        step = Step(model, Setup(loss_for(model), TRAINING, torch.float32, Engine(**EAGER | engine)))
         for update in range(12):
             sides = SIDES if update % 2 else [side.take(np.array([0, 4])) for side in SIDES]
-            step(Update(batch_for(model, sides), 0.002, 0.5, (update,), update / 12))
+            step(Update(batch_for(model, sides), 0.002, (update,), [0.5, update / 12]))
             yield from step.take_statistics().values()
 
     assert list(losses(**FAST)) == pytest.approx(list(losses()), rel=0.01)
@@ -92,10 +93,10 @@ def test_a_gpu_draws_the_variants_that_a_cpu_does(kind, latent):
 @pytest.mark.parametrize(("device", "engine"), DEVICES, ids=NAMES)
 def test_dropout_follows_the_seed_of_the_update(device, engine):
     batch = packed(60, 2)
-    step = Step(network(dropout=0.3).to(device).train(), Recipe(Loss(0), 1, torch.bfloat16, Engine(**engine)))
+    step = Step(network(dropout=0.3).to(device).train(), Setup(Loss(0), TRAINING, torch.bfloat16, Engine(**engine)))
     losses = []
     for seed in (1, 2) * 4:  # the later ones are replayed, if graphs are on
-        step(Update(batch, 0, 0, (seed,)))
+        step(Update(batch, 0, (seed,)))
         losses.append(step.take_statistics()["nll"])
     assert losses == pytest.approx(losses[:2] * 4, rel=1e-5)
     assert losses[0] != pytest.approx(losses[1], rel=1e-4)

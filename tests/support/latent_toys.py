@@ -12,10 +12,24 @@ from semaug.data.ragged import Ragged
 from semaug.decoding.batching import one_a_row
 from semaug.models.architecture import Architecture
 from semaug.models.kinds import build
-from semaug.training.objective import Elbo, Loss
+from semaug.settings.training import Training
+from semaug.training.objective import Loss
+from semaug.training.terms import LatentKL, SemanticKL
 
 CPU, META = torch.device("cpu"), torch.device("meta")
 K = 3
+OWN_TERM = '''\
+from semaug.training.terms import Term
+
+
+class Norm(Term):
+    """The mean square of the decoder's states."""
+
+    def value(self, views, noise):
+        states = views.decode().states  # [rows, positions, width]
+        return views.total(states.float().square().mean(-1))
+'''
+TRAINING = Training(updates=40, batch_tokens=32, lr=0.01, warmup=5, validate_every=5, average=2)
 LATENT = list(product(("transformer", "lstm"), ("sent", "sdec")))
 latent_models = pytest.mark.parametrize(("kind", "latent"), LATENT)
 SIDES = [sentences(lengths, 20, i) for i, lengths in enumerate([[1, 6, 3, 9, 2], [4, 2, 3, 8, 1], [5, 1, 7, 8, 2]])]
@@ -43,6 +57,6 @@ def batch_for(model, sides):
     return bucket(packed, 64)[0] if model.recurrent else packed
 
 
-def loss_for(model, **elbo):
-    elbo = Elbo(10, **elbo) if model.architecture.latent else None
-    return Loss(0, (0.7, 0.3), True, 1.0, 10, elbo=elbo) if model.scn else Loss(0, elbo=elbo)
+def loss_for(model):
+    terms = [LatentKL(1, 10)] if model.architecture.latent else []
+    return Loss(0, (0.7, 0.3), [SemanticKL(1, 10), *terms]) if model.scn else Loss(0, terms=terms)

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Annotated
 
 from semaug.jobs.base import Computation
-from semaug.settings.objective import Objective
 from semaug.settings.section import Later, Section
 from semaug.settings.shapes import Shape
-from semaug.settings.training import Schedule
+from semaug.settings.systems import SystemObjective
+from semaug.settings.training import Training as Schedule
 
 
 class Training(Computation):
@@ -39,5 +39,5 @@ class Finetune(Training):
     maker = "train:finetune"
     start: Path
     synthetic: Path | None
-    objective: Objective
+    objective: SystemObjective
     mono: Annotated[MonoUse | None, Later(None)] = None

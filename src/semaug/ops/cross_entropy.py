@@ -23,14 +23,14 @@ def cross_entropy(
     weights: Tensor,
     smoothing: float,
     bias: Tensor | None = None,
-    agreement: float = 0.0,
+    consistency: float = 0.0,
 ) -> tuple[Tensor, Tensor]:
     """The weighted sum of smoothed losses and, without gradient, each token's plain negative log-likelihood.
 
-    With an `agreement`, the two halves of the batch predict the same tokens, and R-Drop's term is added with that
+    With `consistency`, the two halves of the batch predict the same tokens, and R-Drop's term is added with that
     weight: the mean of the two KL divergences between their distributions (Liang et al., 2021).
     """
-    views, width = 2 if agreement else 1, states.shape[-1]
+    views, width = 2 if consistency else 1, states.shape[-1]
     loss, nll = _CrossEntropy.apply(  # type: ignore[no-untyped-call]
         states.reshape(views, -1, width),
         embedding,
@@ -38,7 +38,7 @@ def cross_entropy(
         targets.reshape(views, -1),
         weights.reshape(views, -1),
         smoothing,
-        agreement,
+        consistency,
         compute_dtype(embedding),
     )
     return loss, nll.view_as(targets)
@@ -54,14 +54,14 @@ class _CrossEntropy(torch.autograd.Function):
         targets: Tensor,
         weights: Tensor,
         smoothing: float,
-        agreement: float,
+        consistency: float,
         dtype: torch.dtype,
     ) -> tuple[Tensor, Tensor]:
         views, types = len(states), len(embedding)
         size = max(MIN_SLICE_TOKENS, SLICE_LOGITS.get(states.device.type, DEVICE_SLICE_LOGITS) // types) // views
         table, offsets = embedding.to(dtype), None if bias is None else bias.to(dtype)
-        # The agreement's gradient is not a multiple of a token's weight, so with it the weights go into `grad`.
-        scales = torch.ones_like(weights) if agreement else weights
+        # The consistency's gradient is not a multiple of a token's weight, so with it the weights go into `grad`.
+        scales = torch.ones_like(weights) if consistency else weights
         # d loss / d logits is softmax - (1 - ε) · one-hot - ε / types. The last term is the same for every
         # word, so it is applied to the two products and never to the logits.
         embedding_grad = ((states * weights[..., None]).sum((0, 1)) * (-smoothing / types)).repeat(types, 1)
@@ -73,8 +73,8 @@ class _CrossEntropy(torch.autograd.Function):
             log_target = log_p.gather(2, y)
             nlls.append(-log_target[..., 0])
             losses.append((((1 - smoothing) * nlls[-1] - smoothing * log_p.mean(-1)) * w).sum())
-            if agreement:
-                divergence, grad = _agree(log_p, w, agreement)
+            if consistency:
+                divergence, grad = _symmetric_kl(log_p, w, consistency)
                 losses.append(divergence)
                 grad.scatter_add_(2, y, w[..., None] * (smoothing - 1))
             else:
@@ -96,7 +96,7 @@ class _CrossEntropy(torch.autograd.Function):
         return state_grad, embedding_grad, bias_grad if ctx.needs_input_grad[2] else None, *[None] * 5
 
 
-def _agree(log_p: Tensor, weights: Tensor, agreement: float) -> tuple[Tensor, Tensor]:
+def _symmetric_kl(log_p: Tensor, weights: Tensor, consistency: float) -> tuple[Tensor, Tensor]:
     """R-Drop's term for two views [2, tokens, types], and its gradient plus `weights` · softmax.
 
     With d = log p - log q, KL(p ‖ q) + KL(q ‖ p) has the gradient p · (d - KL(p ‖ q) + 1) - q in p's logits.
@@ -104,6 +104,6 @@ def _agree(log_p: Tensor, weights: Tensor, agreement: float) -> tuple[Tensor, Te
     d = log_p - log_p.flip(0)
     p = log_p.exp_()
     kl = torch.linalg.vecdot(p, d)
-    half = agreement / 2 * weights.sum(0)
+    half = consistency / 2 * weights.sum(0)
     grad = d.mul_(half[:, None]).add_((half * (1 - kl) + weights)[..., None]).mul_(p)
     return (kl * half).sum(), grad.addcmul_(p.flip(0), -half[:, None])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from semaug.inputs.datasets import Dataset
 from semaug.jobs.base import Needs
 from semaug.settings.config import Config
-from semaug.settings.training import Schedule
+from semaug.settings.training import Training
 
 # Slow on purpose: too little time costs a retry, and too much only a later start.
 GPU_FLOPS = 40e12
@@ -49,7 +49,7 @@ class Estimates:
         memory = 2000 + (word_types * 2000 + self._pairs * 30) / MB
         return Needs(cpu_seconds=seconds, memory_mb=memory, disk_mb=(self._bytes + 40 * self._pairs) / MB)
 
-    def training(self, schedule: Schedule, sources: int = 1) -> Needs:
+    def training(self, schedule: Training, sources: int = 1) -> Needs:
         flops = 6 * self._parameters * schedule.batch_tokens * schedule.updates * sources
         return self._network(flops, 4 * self._parameters, GPU_SECONDS_AN_UPDATE * schedule.updates, TRAINING_BYTES)
 

@@ -32,7 +32,7 @@ from semaug.settings.section import (
 )
 from semaug.settings.shapes import PresetShape
 from semaug.settings.systems import System, expand
-from semaug.settings.training import Engine, Schedule
+from semaug.settings.training import Engine, Training
 
 HARDWARE = {"device", "engine", "shards", "shared_cache"}  # the settings that change no result
 MOST_SHARDS = 5_000
@@ -78,8 +78,8 @@ class Config(Section):
     clean: Cleaning = Cleaning()
     model: PresetShape
     subwords: Segmentation
-    train: Schedule
-    finetune: Schedule
+    train: Training
+    finetune: Training
     directions: Literal["separate", "both"] = "separate"
     reverse: Pretrained | None = None
     start: Pretrained | None = None
@@ -135,7 +135,7 @@ class Config(Section):
 
     @field_validator("finetune")
     @classmethod
-    def _check_no_patience(cls, finetune: Schedule) -> Schedule:
+    def _check_no_patience(cls, finetune: Training) -> Training:
         if finetune.patience is not None:
             raise ValueError("remove 'patience': fine-tuning never stops early, so that updates are equal")
         return finetune

@@ -1,11 +1,10 @@
 """Systems: the named recipes, and variations of them in any setting."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from semaug.settings.objective import Objective
-from semaug.settings.section import Name, merged, unknown_key
+from semaug.settings.section import Count, Later, Name, Section, Weight, merged, unknown_key
 
 # What a variation may change beside the objective. The rest makes systems comparable, so it is the experiment's.
 VARIABLE = (
@@ -28,13 +27,25 @@ RECIPES: dict[str, dict[str, Any]] = {
 }
 
 
-class System(Objective):
+class SystemObjective(Section):
+    """What a system trains on, and the weights of Eq. 2."""
+
+    base: Literal["baseline", "syn", "scn", "bt"]
+    lambda1: Weight = 0.5
+    lambda2: Weight = 0.5
+    gamma: Weight = 1.0
+    anneal: Count | None = None
+    tag: Annotated[bool, Later(False)] = False  # synthetic sources begin with a token of their own
+    agreement: Annotated[Weight, Later(0.0)] = 0.0
+
+
+class System(SystemObjective):
     name: Name
     changes: dict[str, Any] = Field(default={})  # laid over the config
 
     @property
-    def objective(self) -> Objective:
-        return Objective(**self.model_dump(exclude={"name", "changes"}))
+    def objective(self) -> SystemObjective:
+        return SystemObjective(**self.model_dump(exclude={"name", "changes"}))
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -70,7 +81,7 @@ def expand(entries: Any) -> list[Any]:
 
 
 def _check_keys(name: str, given: dict[str, Any]) -> None:
-    allowed = ["name", *Objective.model_fields, *VARIABLE]
+    allowed = ["name", *SystemObjective.model_fields, *VARIABLE]
     for key in given:
         if key not in allowed:
             raise ValueError(f"{name}: {unknown_key(key, allowed)}")

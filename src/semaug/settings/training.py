@@ -1,13 +1,42 @@
 """The settings of one training."""
 
-from typing import Annotated
+import math
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from semaug.settings.section import Block, Count, Section, Share, Weight
+from semaug.settings.section import Block, Count, Later, Section, Share, Weight
+
+MAX_RAMP = 200  # updates
+
+Named = BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)
 
 
-class Schedule(Section):
+class Adam(Section):
+    """The settings of `training.optimizers.Adam`."""
+
+    name: Literal["adam"] = "adam"
+    betas: tuple[Share, Share] = (0.9, 0.998)
+    eps: float = Field(default=1e-9, gt=0, allow_inf_nan=False)
+
+
+class InverseSqrt(Section):
+    """A schedule: a linear warm-up, then the inverse square root."""
+
+    name: Literal["inverse_sqrt"] = "inverse_sqrt"
+
+    def rate(self, training: "Training", update: int, earlier: int = 0) -> float:
+        """The learning rate of the `update`th update, from 1.
+
+        Fine-tuning continues the schedule of the `earlier` updates. Its optimiser starts without moments, which
+        makes the first steps large, so the rate ramps up to the schedule over a tenth of the run.
+        """
+        t = earlier + update
+        ramp = min(1.0, update / min(MAX_RAMP, training.updates / 10)) if earlier else 1.0
+        return training.lr * min(t / training.warmup, math.sqrt(training.warmup / t)) * ramp
+
+
+class Training(Section):
     """One run of training."""
 
     updates: Count
@@ -19,6 +48,8 @@ class Schedule(Section):
     validate_every: Count  # updates
     patience: Count | None = 10  # validations without a better BLEU
     average: Annotated[Count, Field(le=1_000)] = 5  # the last validations, whose weights are averaged
+    optimizer: Annotated[Adam, Named, Later(Adam(betas=(0.9, 0.998), eps=1e-9))] = Adam()
+    schedule: Annotated[InverseSqrt, Named, Later(InverseSqrt())] = InverseSqrt()
 
 
 class Engine(Section):

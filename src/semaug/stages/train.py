@@ -25,7 +25,7 @@ from semaug.store.records import record
 from semaug.training.checkpoints import Checkpoints
 from semaug.training.loop import Trainer
 from semaug.training.objective import Loss
-from semaug.training.step import Recipe
+from semaug.training.step import Setup
 
 
 def from_scratch(job: Start, space: Workspace) -> Results:
@@ -110,9 +110,8 @@ def _train(
     results, earlier_cost = Trainer(
         title=job.label if isinstance(job, Finetune) else f"{job.stage} {job.label}",
         network=model.network.to(device),
-        recipe=Recipe(loss, job.schedule.clip_norm, dtype, engine_for(job), ranks),
+        setup=Setup(loss, job.schedule, dtype, engine_for(job), ranks),
         batches=batches,
-        schedule=job.schedule,
         validate=validate,
         checkpoints=Checkpoints(space.scratch),
         tensorboard=beside("tensorboard", job.path),

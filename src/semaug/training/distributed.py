@@ -22,13 +22,13 @@ from semaug.models.architecture import Architecture
 from semaug.models.kinds import build
 from semaug.ops.devices import choose_device, keep_freed_memory
 from semaug.settings.section import Device
-from semaug.training.step import Recipe, Step, Update
+from semaug.training.step import Setup, Step, Update
 
 
 @contextmanager
 def team(step: Step) -> Iterator[Callable[[Update], None]]:
     """Give a function that makes an update on all ranks, which start from the state of `step`."""
-    ranks = step.recipe.ranks
+    ranks = step.setup.ranks
     if ranks == 1:
         yield step
         return
@@ -38,7 +38,7 @@ def team(step: Step) -> Iterator[Callable[[Update], None]]:
         meeting, pipes, followers = Path(folder) / "meeting", [], []
         for rank in range(1, ranks):
             ours, theirs = context.Pipe()
-            arguments = (theirs, rank, meeting, step.network.architecture, step.recipe, step.device.type, share)
+            arguments = (theirs, rank, meeting, step.network.architecture, step.setup, step.device.type, share)
             followers.append(context.Process(target=_follow, args=arguments, daemon=True))
             followers[-1].start()
             theirs.close()
@@ -68,7 +68,7 @@ def team(step: Step) -> Iterator[Callable[[Update], None]]:
 
 
 def _follow(
-    pipe: Connection, rank: int, meeting: Path, architecture: Architecture, recipe: Recipe, kind: Device, threads: int
+    pipe: Connection, rank: int, meeting: Path, architecture: Architecture, setup: Setup, kind: Device, threads: int
 ) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):  # the leader needs this rank to finish the update before it saves
         signal.signal(number, signal.SIG_IGN)
@@ -76,7 +76,7 @@ def _follow(
     torch.set_num_threads(threads)
     if kind == "cuda":
         torch.cuda.set_device(rank)
-    step = Step(build(architecture).to(choose_device(kind)), recipe, rank)
+    step = Step(build(architecture).to(choose_device(kind)), setup, rank)
     pipe.send("ready")
     _join(step, meeting)
     with suppress(EOFError):
@@ -89,6 +89,6 @@ def _join(step: Step, meeting: Path) -> None:
     for variable in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):  # one node, so no port is opened to others
         os.environ.setdefault(variable, "lo")
     backend = "nccl" if step.device.type == "cuda" else "gloo"
-    dist.init_process_group(backend, meeting.as_uri(), rank=step.rank, world_size=step.recipe.ranks)
+    dist.init_process_group(backend, meeting.as_uri(), rank=step.rank, world_size=step.setup.ranks)
     for tensor in step.state().values():
         dist.broadcast(tensor, 0)

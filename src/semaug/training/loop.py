@@ -15,35 +15,22 @@ from semaug.data.batches import Batches
 from semaug.data.buckets import by_length
 from semaug.errors import OutOfTime, SemaugError
 from semaug.models.encoder_decoder import EncoderDecoder
-from semaug.settings.training import Schedule
 from semaug.training.checkpoints import Checkpoints, Progress
 from semaug.training.distributed import team
 from semaug.training.monitor import Monitor
-from semaug.training.step import Recipe, Step, Update
+from semaug.training.step import Setup, Step, Update
 
 log = logging.getLogger(__name__)
-
-MAX_RAMP = 200  # updates
-
-
-def learning_rate(schedule: Schedule, update: int, earlier: int = 0) -> float:
-    """The rate of the `update`th update, from 1: a linear warm-up, then the inverse square root.
-
-    Fine-tuning continues the schedule of the `earlier` updates. Its Adam starts without moments, which makes
-    the first steps large, so the rate ramps up to the schedule over a tenth of the run.
-    """
-    t = earlier + update
-    ramp = min(1.0, update / min(MAX_RAMP, schedule.updates / 10)) if earlier else 1.0
-    return schedule.lr * min(t / schedule.warmup, math.sqrt(schedule.warmup / t)) * ramp
 
 
 @dataclass
 class Trainer:
+    """One run of training: it updates, validates and saves checkpoints, and stops when it is done or asked to."""
+
     title: str
     network: EncoderDecoder
-    recipe: Recipe
+    setup: Setup
     batches: Batches
-    schedule: Schedule
     validate: Callable[[], float]  # the BLEU of the network as it is now
     checkpoints: Checkpoints
     tensorboard: Path
@@ -55,19 +42,19 @@ class Trainer:
 
         Returns how it went, and the time that earlier attempts had spent.
         """
-        step = Step(self.network.train(), self.recipe)
+        step = Step(self.network.train(), self.setup)
         progress = self.checkpoints.resume(step.state())
         earlier = progress.model_dump(include={"seconds", "gpu_seconds"})
         if progress.update:
             log.info(f"{self.title}: resuming after update {progress.update:,}")
-        monitor = Monitor(self.title, progress.update, self.schedule.updates, self.tensorboard)
+        monitor = Monitor(self.title, progress.update, self.setup.training.updates, self.tensorboard)
         with _stop_requests() as stop, monitor, team(step) as apply:
             self._train(step, apply, progress, monitor, stop)
         kept, bleu = self._settle(progress)
         log.info(f"{self.title}: finished with validation BLEU {bleu:.1f}")
         results = {
             "updates": progress.update,
-            "stopped_early": progress.update < self.schedule.updates,
+            "stopped_early": progress.update < self.setup.training.updates,
             "kept": kept,
             "bleu": bleu,
             "skipped": step.skipped,
@@ -79,29 +66,28 @@ class Trainer:
     def _train(
         self, step: Step, apply: Callable[[Update], None], progress: Progress, monitor: Monitor, stop: threading.Event
     ) -> None:
-        schedule, loss = self.schedule, self.recipe.loss
+        training, loss = self.setup.training, self.setup.loss
         stream = (by_length if self.network.recurrent else Batches.stream)(self.batches, progress.position)
-        gpus = self.recipe.ranks if step.device.type == "cuda" else 0
+        gpus = self.setup.ranks if step.device.type == "cuda" else 0
         saved = time.monotonic()
         began = saved - progress.seconds
-        while progress.update < schedule.updates and progress.stalls < (schedule.patience or math.inf):
+        while progress.update < training.updates and progress.stalls < (training.patience or math.inf):
             batch, progress.position = next(stream)
-            rate = learning_rate(schedule, progress.update + 1, self.earlier_updates)
-            gamma, beta = loss.gamma(progress.update), loss.beta(progress.update)
-            apply(Update(batch, rate, gamma, (*self.batches.seed, progress.update), beta))
+            rate = training.schedule.rate(training, progress.update + 1, self.earlier_updates)
+            weights = loss.weights(progress.update)
+            apply(Update(batch, rate, (*self.batches.seed, progress.update), weights))
             progress.update += 1
             monitor.advance()
-            validating = progress.update % schedule.validate_every == 0 or progress.update == schedule.updates
+            validating = progress.update % training.validate_every == 0 or progress.update == training.updates
             if validating:
-                extras = {"lr": rate, "gamma": gamma} | ({"beta": beta} if loss.elbo else {})
-                monitor.validated(self._record(step, progress, began, extras))
+                monitor.validated(self._record(step, progress, began, {"lr": rate} | loss.named(weights)))
             now = time.monotonic()
             stopped, late = stop.is_set(), now > self.deadline
-            if validating or stopped or late or now - saved > 60 * self.recipe.engine.checkpoint_minutes:
+            if validating or stopped or late or now - saved > 60 * self.setup.engine.checkpoint_minutes:
                 progress.gpu_seconds += gpus * (now - began - progress.seconds)
                 progress.seconds = now - began
                 best = [int(progress.best["update"])] if progress.history else []
-                self.checkpoints.save(step.state(), progress, progress.last_updates(schedule.average) + best)
+                self.checkpoints.save(step.state(), progress, progress.last_updates(training.average) + best)
                 saved = time.monotonic()
             if stopped:
                 raise SemaugError(f"{self.title} was stopped after update {progress.update:,}. Run again to resume.")
@@ -133,10 +119,10 @@ class Trainer:
 
     def _settle(self, progress: Progress) -> tuple[list[int], float]:
         """Load the average of the last snapshots or, if training may stop early and it is better, the best one."""
-        kept = progress.last_updates(self.schedule.average)
+        kept = progress.last_updates(self.setup.training.average)
         self.network.load_state_dict(self.checkpoints.average(kept))
         bleu = self.validate()
-        if self.schedule.patience and progress.best["bleu"] > bleu:
+        if self.setup.training.patience and progress.best["bleu"] > bleu:
             kept, bleu = [int(progress.best["update"])], progress.best["bleu"]
             self.network.load_state_dict(self.checkpoints.average(kept))
         return kept, bleu

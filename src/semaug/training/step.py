@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -17,29 +17,31 @@ from semaug.errors import SemaugError
 from semaug.models.encoder_decoder import EncoderDecoder
 from semaug.ops.compiling import accelerated, without_compiling, without_graphs
 from semaug.ops.graphs import CaptureError, Graphs
-from semaug.settings.training import Engine
+from semaug.settings.training import Engine, Training
 from semaug.training.objective import Loss
+from semaug.training.optimizers import OPTIMIZERS
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Setup:
     """What all updates of a run have in common."""
 
     loss: Loss
-    clip_norm: float
+    training: Training
     dtype: torch.dtype
     engine: Engine
     ranks: int = 1
 
 
 class Update(NamedTuple):
+    """What changes from one update to the next."""
+
     batch: Ints
     rate: float
-    gamma: float
     seed: tuple[int, ...]  # of its dropout and noise
-    beta: float = 0.0
+    weights: Sequence[float] = ()  # of the loss's terms
 
 
 class Pass(NamedTuple):
@@ -51,57 +53,56 @@ class Pass(NamedTuple):
 
 
 class Step:
-    """Accumulates the gradients of this rank's micro-batches, then applies Adam unless they are not finite.
+    """One rank's update: it adds up its micro-batches' gradients, then clips and applies them if they are finite.
 
     Inputs are copied into buffers that never move, so that both halves can be replayed as CUDA graphs.
     Where memory runs out, or compiling or capturing fails, the update starts again in a way that needs less.
     """
 
-    def __init__(self, network: EncoderDecoder, recipe: Recipe, rank: int = 0) -> None:
-        self.network, self.recipe, self.rank = network, recipe, rank
+    def __init__(self, network: EncoderDecoder, setup: Setup, rank: int = 0) -> None:
+        self.network, self.setup, self.rank = network, setup, rank
         self.device = device = network.device
-        self._graphed = recipe.engine.cuda_graphs and accelerated(device)
+        self._graphed = setup.engine.cuda_graphs and accelerated(device)
         # A recurrent network's loops would be unrolled anew for each length.
-        self._compiled = recipe.engine.compile and accelerated(device) and not network.recurrent
-        scalars = [torch.zeros((), device=device) for _ in range(5)]
-        self._rate, self._gamma, self._beta, self._tokens, self._skipped = scalars
-        self._totals = torch.zeros(len(recipe.loss.statistics) + 1, dtype=torch.float64, device=device)  # tokens last
+        self._compiled = setup.engine.compile and accelerated(device) and not network.recurrent
+        self._rate, self._tokens, self._skipped = (torch.zeros((), device=device) for _ in range(3))
+        self._weights = torch.zeros(len(setup.loss.terms), device=device)
+        self._totals = torch.zeros(len(setup.loss.statistics) + 1, dtype=torch.float64, device=device)  # tokens last
 
         # All that ranks add up lies in one buffer. Fused kernels want each gradient aligned in it.
-        parameters = list(network.parameters())
-        sizes = [math.ceil(parameter.numel() / 8) * 8 for parameter in parameters]
+        parameters = dict(network.named_parameters())
+        sizes = [math.ceil(parameter.numel() / 8) * 8 for parameter in parameters.values()]
         self._buffer = torch.zeros(sum(sizes) + len(self._totals), device=device)
         self.gradients, self._sums = self._buffer.split([sum(sizes), len(self._totals)])
-        self._adam = torch.optim.Adam(parameters, self._rate, (0.9, 0.998), 1e-9, fused=True, capturable=self._graphed)
-        for parameter, part in zip(parameters, self.gradients.split(sizes), strict=True):
+        for parameter, part in zip(parameters.values(), self.gradients.split(sizes), strict=True):
             parameter.grad = part[: parameter.numel()].view_as(parameter)
-            moments = {name: torch.zeros_like(parameter) for name in ("exp_avg", "exp_avg_sq")}
-            self._adam.state[parameter] = {"step": torch.zeros((), device=device), **moments}
+        settings = setup.training.optimizer
+        self._optimizer = OPTIMIZERS[settings.name](settings, parameters, self._rate, self._graphed)
 
-        self._forward: Callable[..., tuple[Tensor, Tensor]] = recipe.loss.__call__
+        self._forward: Callable[..., tuple[Tensor, Tensor]] = setup.loss.__call__
         if self._compiled:
             self._forward = torch.compile(self._forward, fullgraph=True, dynamic=False)
-        self._run_adam = Graphs().of(self._apply) if self._graphed else self._apply
-        self._divide(recipe.engine.micro_tokens)
+        self._run_optimizer = Graphs().of(self._apply) if self._graphed else self._apply
+        self._divide(setup.engine.micro_tokens)
 
     def __call__(self, update: Update) -> None:
         while not self._attempt(update):
             self._buffer.zero_()
-        if self.recipe.ranks > 1:
+        if self.setup.ranks > 1:
             dist.all_reduce(self._buffer)
         self._rate.fill_(update.rate)
         try:
-            self._run_adam()
+            self._run_optimizer()
         except CaptureError as error:
             self._stop_replaying(error)
             self._apply()
 
     def accumulate(self, update: Update) -> None:
         """Add this rank's part of the gradient of the loss for each target token."""
-        self._gamma.fill_(update.gamma)
-        self._beta.fill_(update.beta)
+        for i, weight in enumerate(update.weights):
+            self._weights[i].fill_(weight)
         self._tokens.fill_(int(np.count_nonzero(update.batch[:, -1, 1])))
-        micro, share = self._pass_for(update.batch.shape), math.ceil(len(update.batch) / self.recipe.ranks)
+        micro, share = self._pass_for(update.batch.shape), math.ceil(len(update.batch) / self.setup.ranks)
         mine, size = slice(self.rank * share, (self.rank + 1) * share), len(micro.batch)
         rows = torch.from_numpy(update.batch[mine]).to(self.device, non_blocking=True)
         # Drawn for the whole update, so that it does not depend on how the update is divided.
@@ -140,11 +141,11 @@ class Step:
         log.warning(f"out of memory: going on with {self._micro_tokens:,} tokens at a time")
 
     def _stop_compiling(self, error: Exception) -> None:
-        self._compiled, self._forward = False, self.recipe.loss.__call__
+        self._compiled, self._forward = False, self.setup.loss.__call__
         self._start_over(without_compiling(error))
 
     def _stop_replaying(self, error: Exception) -> None:
-        self._graphed, self._run_adam = False, self._apply
+        self._graphed, self._run_optimizer = False, self._apply
         self._start_over(without_graphs(error))
 
     def _start_over(self, reason: str) -> None:
@@ -159,13 +160,14 @@ class Step:
 
     def _micro_rows(self, shape: tuple[int, ...]) -> int:
         """This rank's rows are divided equally."""
-        share = math.ceil(shape[0] / self.recipe.ranks)
+        share = math.ceil(shape[0] / self.setup.ranks)
         return math.ceil(share / math.ceil(share / max(1, self._micro_tokens // shape[-1])))
 
     def _pass_for(self, shape: tuple[int, ...]) -> Pass:
         if shape not in self._passes:
             batch = torch.zeros(self._micro_rows(shape), *shape[1:], dtype=torch.int32, device=self.device)
-            noise = torch.zeros(len(batch), self.recipe.loss.noise_size(self.network, shape[-1]), device=self.device)
+            size = sum(self.setup.loss.noise_sizes(self.network, shape[-1]))
+            noise = torch.zeros(len(batch), size, device=self.device)
             run = partial(self._pass, batch, noise)
             self._passes[shape] = Pass(batch, noise, self._graphs.of(run) if self._graphs else run)
         return self._passes[shape]
@@ -176,9 +178,9 @@ class Step:
         generator.manual_seed(int(np.random.SeedSequence(parts).generate_state(1)[0]))
 
     def _pass(self, batch: Tensor, noise: Tensor) -> None:
-        half = self.recipe.dtype != torch.float32
+        half = self.setup.dtype != torch.float32
         with torch.autocast(self.device.type, torch.bfloat16, enabled=half, cache_enabled=False):
-            total, means = self._forward(self.network, batch, noise, self._gamma, self._beta)
+            total, means = self._forward(self.network, batch, noise, self._weights)
         (total / self._tokens).backward()
         tokens = batch[:, -1, 1].count_nonzero() * total.detach().isfinite()
         self._sums += torch.cat([means.detach().nan_to_num() * tokens, tokens[None]])
@@ -186,9 +188,7 @@ class Step:
     def _apply(self) -> None:
         norm = torch.linalg.vector_norm(self.gradients)
         failed = (~norm.isfinite()).float()
-        # Fused Adam divides by `grad_scale`, and does nothing if `found_inf`: its protocol for mixed precision.
-        vars(self._adam).update(grad_scale=(norm / self.recipe.clip_norm).clamp(min=1), found_inf=failed)
-        self._adam.step()
+        self._optimizer.step((norm / self.setup.training.clip_norm).clamp(min=1), failed)
         self._skipped += failed
         self._totals += self._sums
         self._buffer.zero_()
@@ -202,13 +202,10 @@ class Step:
         """Means, and the number of target tokens, since the last call."""
         *totals, tokens = self._totals.tolist()
         self._totals.zero_()
-        means = {name: total / max(1, tokens) for name, total in zip(self.recipe.loss.statistics, totals, strict=True)}
+        means = {name: total / max(1, tokens) for name, total in zip(self.setup.loss.statistics, totals, strict=True)}
         return means | {"tokens": tokens}
 
     def state(self) -> dict[str, Tensor]:
         """The live tensors that a checkpoint holds."""
-        tensors = {"totals": self._totals, "skipped": self._skipped}
-        for name, parameter in self.network.named_parameters():
-            tensors[f"weights.{name}"] = parameter.detach()
-            tensors |= {f"{kind}.{name}": tensor for kind, tensor in self._adam.state[parameter].items()}
-        return tensors
+        weights = {f"weights.{name}": parameter.detach() for name, parameter in self.network.named_parameters()}
+        return {"totals": self._totals, "skipped": self._skipped} | weights | self._optimizer.state()

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 import torch
-from latent_toys import LATENT, META, SIDES, K, batch_for, latent_models, logits_of, loss_for, network, rows
+from latent_toys import LATENT, META, SIDES, TRAINING, K, batch_for, latent_models, logits_of, loss_for, network, rows
 from torch.distributions import Normal, kl_divergence
 from torch.nn.functional import cross_entropy, softplus
 from toys import learn_codec, sentences
@@ -25,8 +25,8 @@ from semaug.ops.noise import keys_of, mix, normals
 from semaug.settings.decoding import Sampling
 from semaug.settings.training import Engine
 from semaug.text.codec import BOS, EOS, PAD, UNK
-from semaug.training.objective import Elbo
-from semaug.training.step import Recipe, Step, Update
+from semaug.training.step import Setup, Step, Update
+from semaug.training.terms import LatentKL
 
 all_models = pytest.mark.parametrize(("kind", "latent"), [("lstm", None), *LATENT])
 richest = pytest.mark.parametrize("kind", ["transformer", "lstm"])  # each with SDEC and the SCN
@@ -41,11 +41,12 @@ def noise_for(model, target):
     return torch.randn(len(target.tokens), *model.noise_shape(target.tokens.shape[1]))
 
 
-def total(model, sides, beta=1.0, forward=None, **elbo):
-    loss, device = loss_for(model, **elbo), model.device
+def total(model, sides, beta=1.0, forward=None, free_nats=0):
+    model.architecture = model.architecture.model_copy(update={"free_nats": free_nats})
+    loss, device = loss_for(model), model.device
     batch = torch.from_numpy(batch_for(model, sides)).to(device)
-    noise = torch.full((len(batch), loss.noise_size(model, batch.shape[-1])), 0.4, device=device)
-    return (forward or loss)(model, batch, noise, *torch.tensor([0.5, beta], device=device))[0]
+    noise = torch.full((len(batch), sum(loss.noise_sizes(model, batch.shape[-1]))), 0.4, device=device)
+    return (forward or loss)(model, batch, noise, torch.tensor([0.5, beta] if model.scn else [beta], device=device))[0]
 
 
 def gradients(value, model):
@@ -139,8 +140,8 @@ def test_a_posterior_without_a_residual_and_with_the_priors_sigma_has_no_kl(kind
 
 
 def test_beta_rises_over_both_runs_and_free_nats_are_not_charged():
-    assert [Elbo(10).beta(update) for update in (0, 5, 10, 99)] == [0, 0.5, 1, 1]
-    assert Elbo(10, earlier=4).beta(1) == 0.5
+    assert [LatentKL(1, 10).weight_at(update) for update in (0, 5, 10, 99)] == [0, 0.5, 1, 1]
+    assert LatentKL(1, 10, earlier=4).weight_at(1) == 0.5
     model = network("lstm", "sent")
     nll, charged, free, all_free = (
         total(model, SIDES[1:], b, free_nats=n) for b, n in ((0, 0), (1, 0), (1, 0.001), (1, 999))
@@ -245,9 +246,9 @@ def test_batches_by_length_hold_each_pair_once_with_little_padding_and_resume():
 
 def accumulated(kind, dtype=torch.float32, **engine):
     model = network(kind, "sdec", scn=True)
-    step = Step(model, Recipe(loss_for(model), 1.0, dtype, Engine(**engine)))
+    step = Step(model, Setup(loss_for(model), TRAINING, dtype, Engine(**engine)))
     for sides in (SIDES, [side.take(np.array([0, 4])) for side in SIDES]):  # of two shapes
-        step.accumulate(Update(batch_for(model, sides), 0, 0.5, (5,), 0.5))
+        step.accumulate(Update(batch_for(model, sides), 0, (5,), [0.5, 0.5]))
     return step.gradients
 
 

@@ -7,6 +7,7 @@ from unittest.mock import Mock
 
 import pytest
 import torch
+from latent_toys import TRAINING
 from toys import network, packed
 
 from semaug import SemaugError
@@ -16,7 +17,7 @@ from semaug.settings.training import Engine
 from semaug.stages import runtime
 from semaug.training import step as step_module
 from semaug.training.objective import Loss
-from semaug.training.step import Recipe, Step, Update
+from semaug.training.step import Setup, Step, Update
 
 CUDA_13 = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120", "compute_120"]
 CUDA_12 = ["sm_50", "sm_60", "sm_70", "sm_75", "sm_80", "sm_86", "sm_90a"]
@@ -77,9 +78,9 @@ def test_a_card_without_bfloat16_says_so_once(monkeypatch, said, capability, dty
 def trained(rank=0, **engine):
     """The state after some updates with dropout."""
     engine = Engine(**{"compile": False, "cuda_graphs": False, "micro_tokens": 48} | engine)
-    step = Step(network(dropout=0.2).train(), Recipe(Loss(0.1), 1.0, torch.float32, engine, rank + 1), rank)
+    step = Step(network(dropout=0.2).train(), Setup(Loss(0.1), TRAINING, torch.float32, engine, rank + 1), rank)
     for update in range(6):
-        step(Update(packed(60, 2, update)[:4], 0.01, 0, (update,)))
+        step(Update(packed(60, 2, update)[:4], 0.01, (update,)))
     return step.state()
 
 

@@ -1,5 +1,6 @@
 import pytest
 import torch
+from latent_toys import TRAINING
 from torch.distributions import Normal, kl_divergence
 from torch.nn import functional
 from toys import network, packed, sentences
@@ -10,20 +11,21 @@ from semaug.ops import cross_entropy as loss_module
 from semaug.ops.cross_entropy import cross_entropy
 from semaug.settings.training import Engine
 from semaug.training.objective import Loss
-from semaug.training.step import Recipe, Step, Update
+from semaug.training.step import Setup, Step, Update
+from semaug.training.terms import SemanticKL
 
 PLAIN = Loss(0.1)
-SCN = Loss(0.1, (0.7, 0.3), True, 1.0, 10)
+SCN = Loss(0.1, (0.7, 0.3), [SemanticKL(1, 10)])
 both = pytest.mark.parametrize(
-    ("loss", "sides"), [(PLAIN, 2), (SCN, 3), (Loss(0.1, (0.5, 0.5), agreement=1), 2)], ids=["plain", "scn", "rdrop"]
+    ("loss", "sides"), [(PLAIN, 2), (SCN, 3), (Loss(0.1, (0.5, 0.5), consistency=1), 2)], ids=["plain", "scn", "rdrop"]
 )
 
 
-def call(loss, model, rows, gamma=1.0, beta=1.0, noise=0.0, forward=None):
+def call(loss, model, rows, gamma=1.0, noise=0.0, forward=None):
     device = model.target_embedding.device
     batch = torch.from_numpy(rows).to(device)
-    epsilon = torch.zeros(len(batch), loss.noise_size(model, batch.shape[-1]), device=device) + noise
-    total, means = (forward or loss)(model, batch, epsilon, *torch.tensor([gamma, beta], device=device))
+    epsilon = torch.zeros(len(batch), sum(loss.noise_sizes(model, batch.shape[-1])), device=device) + noise
+    total, means = (forward or loss)(model, batch, epsilon, torch.tensor([gamma], device=device))
     return total, dict(zip(loss.statistics, means, strict=True))
 
 
@@ -53,10 +55,10 @@ def test_r_drop_and_an_output_bias_have_the_gradients_of_their_plain_forms(monke
     weights = torch.cat([0.7 * real, 0.3 * real])
     logits = states @ embedding.T + bias
     p, q = (torch.distributions.Categorical(logits=half) for half in logits.chunk(2))
-    for agreement in (0, 1.5):
+    for consistency in (0, 1.5):
         plain = functional.cross_entropy(logits, targets, label_smoothing=0.1, reduction="none") @ weights
-        plain = plain + agreement * (kl_divergence(p, q) + kl_divergence(q, p)) @ real / 2
-        ours = cross_entropy(states, embedding, targets, weights, 0.1, bias, agreement)[0]
+        plain = plain + consistency * (kl_divergence(p, q) + kl_divergence(q, p)) @ real / 2
+        ours = cross_entropy(states, embedding, targets, weights, 0.1, bias, consistency)[0]
         found, expected = ((total, torch.autograd.grad(total, leaves, retain_graph=True)) for total in (ours, plain))
         torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
 
@@ -96,19 +98,19 @@ def test_the_kl_reaches_both_branches_and_the_decoder_only_through_embeddings():
     sides = [sentences([3]) for _ in range(3)]
     for side, token in zip(sides, (real, synthetic, target), strict=True):
         side.ids[:] = token
-    call(Loss(0.1, (0, 0), True, 1.0, 10), model, pack(sides, 8))[0].backward()
+    call(Loss(0.1, (0.0, 0.0), SCN.terms), model, pack(sides, 8))[0].backward()
     reached = {name.split(".")[0] for name, parameter in model.named_parameters() if parameter.grad.any()}
     assert reached == {"target_embedding", "encoder", "encoder_norm", "scn"}
     assert model.target_embedding.grad[[real, synthetic, target]].any(1).tolist() == [True, True, False]
 
 
 def test_gamma_rises_from_zero_to_its_final_value():
-    assert [SCN.gamma(update) for update in (0, 5, 10, 99)] == [0, 0.5, 1, 1]
+    assert [SCN.weights(update)[0] for update in (0, 5, 10, 99)] == [0, 0.5, 1, 1]
 
 
 def accumulated(loss, rows, dtype=torch.float32, **engine):
-    step = Step(network(scn=loss is SCN), Recipe(loss, 1.0, dtype, Engine(**engine)))
-    step.accumulate(Update(rows, 0, 0.5, (5,)))
+    step = Step(network(scn=loss is SCN), Setup(loss, TRAINING, dtype, Engine(**engine)))
+    step.accumulate(Update(rows, 0, (5,), loss.weights(5)))
     return step.gradients
 
 
@@ -146,8 +148,8 @@ def test_running_out_of_memory_splits_the_batch_and_changes_nothing(monkeypatch)
     rows, passes = packed(60, 3)[:8], []
 
     def updated():
-        step = Step(network(scn=True), Recipe(SCN, 1.0, torch.float32, Engine()))
-        step(Update(rows, 0.01, 0.5, (5,)))
+        step = Step(network(scn=True), Setup(SCN, TRAINING, torch.float32, Engine()))
+        step(Update(rows, 0.01, (5,), [0.5]))
         return step.take_statistics()["nll"], step.state()["exp_avg.target_embedding"]
 
     def cramped(step, batch, noise, run=Step._pass):
@@ -166,10 +168,10 @@ def test_running_out_of_memory_splits_the_batch_and_changes_nothing(monkeypatch)
 
 def test_an_update_is_clipped_adam():
     rows, ours, plain = packed(20, 2), network(), network()
-    step = Step(ours, Recipe(PLAIN, 0.05, torch.float32, Engine()))
+    step = Step(ours, Setup(PLAIN, TRAINING.model_copy(update={"clip_norm": 0.05}), torch.float32, Engine()))
     adam = torch.optim.Adam(plain.parameters(), 0.01, (0.9, 0.998), 1e-9)
     for batch in (rows, rows[::-1].copy(), packed(30, 2, seed=1)[: len(rows)]):
-        step(Update(batch, 0.01, 0, (1,)))
+        step(Update(batch, 0.01, (1,)))
         adam.zero_grad()
         (call(PLAIN, plain, batch)[0] / (batch[:, 1, 1] > 0).sum()).backward()
         assert torch.nn.utils.clip_grad_norm_(plain.parameters(), 0.05) > 0.05

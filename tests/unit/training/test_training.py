@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+from latent_toys import OWN_TERM
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -15,28 +16,29 @@ from semaug import SemaugError
 from semaug.data.batches import Batches, Part
 from semaug.errors import OutOfTime
 from semaug.settings.config import parse_config
-from semaug.settings.training import Engine, Schedule
+from semaug.settings.objective import Objective
+from semaug.settings.training import Engine, Training
 from semaug.training import checkpoints as checkpoints_module
 from semaug.training.checkpoints import Checkpoints, Progress
-from semaug.training.loop import Trainer, learning_rate
+from semaug.training.loop import Trainer
 from semaug.training.objective import Loss
-from semaug.training.step import Recipe, Step
+from semaug.training.step import Setup, Step
+from semaug.training.terms import Imported, SemanticKL
 
 
-def trainer(folder, bleus=None, minutes=10, ranks=1, dropout=0.1, **schedule):
+def trainer(folder, bleus=None, minutes=10, ranks=1, dropout=0.1, terms=(), **schedule):
     """The SCN with dropout, which has the most state. `bleus` scripts the validations."""
     model = network(scn=True, dropout=dropout)
     sides = [sentences([3, 5, 2, 7] * count, seed=i) for i, count in enumerate((10, 10, 20))]
     settings = {"updates": 40, "batch_tokens": 32, "lr": 0.01, "warmup": 5, "validate_every": 5, "average": 2}
-    loss = Loss(0.1, (0.5, 0.5), True, 1.0, 25)
+    loss = Loss(0.1, (0.5, 0.5), [SemanticKL(1, 25), *terms])
     batches = Batches([Part(*sides)], 3, 16, (1,), "pair")
     scripted = iter(bleus or [])
     return Trainer(
         title="toy",
         network=model,
-        recipe=Recipe(loss, 1.0, torch.float32, Engine(checkpoint_minutes=minutes), ranks),
+        setup=Setup(loss, Training(**settings | schedule), torch.float32, Engine(checkpoint_minutes=minutes), ranks),
         batches=batches,
-        schedule=Schedule(**settings | schedule),
         validate=lambda: next(scripted) if bleus else float(model.target_embedding.detach().abs().sum()),
         checkpoints=Checkpoints(folder / "checkpoints"),
         tensorboard=folder / "tensorboard",
@@ -60,10 +62,10 @@ def lasting(results):
 
 def test_the_base_preset_has_the_papers_schedule():
     data = {"train": "a", "valid": "b", "test": "c"}
-    schedule = parse_config({"source": "en", "target": "de", "data": data}).train
+    training = parse_config({"source": "en", "target": "de", "data": data}).train
     for t in (1, 4000, 8000, 100_000):
-        assert learning_rate(schedule, t) == pytest.approx(512**-0.5 * min(t**-0.5, t * 8000**-1.5))
-    assert learning_rate(schedule, 500, earlier=50_000) == learning_rate(schedule, 50_500)
+        assert training.schedule.rate(training, t) == pytest.approx(512**-0.5 * min(t**-0.5, t * 8000**-1.5))
+    assert training.schedule.rate(training, 500, earlier=50_000) == training.schedule.rate(training, 50_500)
 
 
 @pytest.mark.parametrize("interruption", ["sigterm", "crash", "crash after a timed checkpoint", "full disk"])
@@ -147,6 +149,20 @@ def test_two_ranks_match_one_and_a_run_resumes_on_another_number(tmp_path):
     with pytest.raises(OutOfTime):
         replace(trainer(tmp_path / "mixed", dropout=0, updates=10, lr=0.001), deadline=0).run()
     torch.testing.assert_close(run("mixed", 2), run("single", 1), atol=2e-5, rtol=1e-4)
+
+
+def test_a_users_term_is_in_the_history_and_trains_alike_on_two_ranks(here):
+    (here / "my_terms.py").write_text(OWN_TERM)
+
+    def history(name, ranks, weight):
+        terms = map(Imported, Objective(terms={"my_terms:Norm": weight}).terms)
+        run = trainer(here / name, ranks=ranks, dropout=0, terms=terms, updates=10)
+        return lasting(run.run())[-1]
+
+    one, two, without = history("one", 1, 5), history("two", 2, 5), history("without", 1, 0)
+    assert one["my_terms:Norm/weight"] == 5
+    assert two["my_terms:Norm/value"] == pytest.approx(one["my_terms:Norm/value"], rel=1e-4)
+    assert one["my_terms:Norm/value"] < 0.95 * without["my_terms:Norm/value"]
 
 
 def test_the_death_of_a_rank_fails_the_run(tmp_path, monkeypatch):
