@@ -15,6 +15,7 @@ from semaug.text.cleaning import Hashes, hash_pairs
 from semaug.text.codec import Codec
 from semaug.text.conventions import Conventions
 from semaug.text.corpus import Pair
+from semaug.text.loading import load_codec
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Prepared:
     weights: Sequence[float] = ()  # of the training corpora. They are no part of the folder
 
     def codec(self, side: int) -> Codec:
-        return Codec.load(self.folder, self.languages[side])
+        return load_codec(self.folder, self.languages[side])
 
     def train(self, side: int) -> Ragged:
         return Ragged.open(self.folder / f"train.{side}")

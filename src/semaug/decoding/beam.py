@@ -8,7 +8,7 @@ from torch import Tensor
 
 from semaug.decoding.hypothesis import Hypothesis, collect
 from semaug.decoding.stepper import BANNED, Stepper
-from semaug.models.network import ALIGNMENT
+from semaug.ops.linear import ALIGNMENT
 from semaug.text.codec import BOS, EOS, PAD
 
 UNENDED = 1e6  # taken off the score of what the length limit cuts short, so that it only fills empty places
@@ -17,7 +17,7 @@ Length = TypeVar("Length", float, Tensor)
 
 
 def length_penalty(length: Length, alpha: float) -> Length:
-    """`length` counts EOS."""
+    """The divisor of a hypothesis's log-probability. `length` counts EOS."""
     penalty: Length = ((5 + length) / 6) ** alpha
     return penalty
 
@@ -67,7 +67,7 @@ def beam_search(stepper: Stepper, alpha: float, keep: int = 1) -> list[list[Hypo
 
         live, best = totals.masked_fill(ends, -math.inf).topk(beam)
         history = _pick(history, best)
-        stepper.follow(parents.gather(1, best))
+        stepper.reorder(parents.gather(1, best))
         finished = at_limit | (scores[:, keep - 1] >= live[:, 0] / length_penalty(stepper.limits, alpha))
         live = live.masked_fill(finished[:, None], -math.inf)  # it may wait in the batch, but cannot change
         if (stay := stepper.retire(finished)) is not None:

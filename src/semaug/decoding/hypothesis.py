@@ -20,7 +20,7 @@ class Hypothesis(NamedTuple):
 def collect(
     tokens: Tensor, log_probabilities: Tensor, drawn: Tensor, entropies: Tensor | None
 ) -> list[list[Hypothesis]]:
-    """From `tokens` and `entropies` [sentences, group, steps]. The tokens are PAD after their end."""
+    """The hypotheses in `tokens` and `entropies` [sentences, group, steps]. The tokens are PAD after their end."""
     steps = (tokens != PAD).sum(-1)
     lengths = steps - (tokens == EOS).sum(-1)
     columns = [column.tolist() for column in (tokens, lengths, log_probabilities, steps, drawn)]

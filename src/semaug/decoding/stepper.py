@@ -37,8 +37,8 @@ class Stepper:
         self.steps += 1
         return self.decoding.step(tokens, bans)
 
-    def follow(self, parents: Tensor) -> None:
-        self.decoding.follow(parents)
+    def reorder(self, parents: Tensor) -> None:
+        self.decoding.reorder(parents)
 
     def retire(self, finished: Tensor) -> Tensor | None:
         """Drop the finished sentences if there are enough, and then say which stay. This waits for the device."""

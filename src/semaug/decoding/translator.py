@@ -1,5 +1,6 @@
 """A model on a device, from raw text to raw text."""
 
+import logging
 import math
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -7,21 +8,26 @@ from itertools import chain, islice
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from semaug.data.ragged import Ints, Ragged
 from semaug.decoding.batching import decode
 from semaug.decoding.beam import beam_search
 from semaug.decoding.hypothesis import Hypothesis
-from semaug.decoding.sampling import Chooser, choose, sample
+from semaug.decoding.sampling import sample
 from semaug.decoding.stepper import Stepper
 from semaug.errors import SemaugError
 from semaug.models.encoder_decoder import EncoderDecoder, LatentDecoding
 from semaug.models.folder import Model
 from semaug.models.network import Network
+from semaug.ops.compiling import without_compiling
+from semaug.ops.gate import Choice, Chooser, choose
 from semaug.ops.noise import keys_of, uniforms
 from semaug.settings.decoding import Sampling, Search
 from semaug.settings.section import Samples, Section, Seed, validated
 from semaug.text.lines import blocks
+
+log = logging.getLogger(__name__)
 
 DEFAULT = Sampling()
 PART = 1 << 40  # added to a line's number for each further part of it, so that parts draw independently
@@ -33,9 +39,11 @@ class Variants(Section):
 
 
 class Translator:
+    """A model that is ready to translate and sample lines of text. `semaug.load` returns one."""
+
     def __init__(self, model: Model[Network], compiled: bool = False) -> None:
         self.model = model
-        self._chooser: Chooser = torch.compile(choose, dynamic=True) if compiled else choose
+        self._compiled: Chooser | None = torch.compile(choose, dynamic=True) if compiled else None
 
     @property
     def has_latents(self) -> bool:
@@ -102,9 +110,21 @@ class Translator:
                 keys = keys_of(sampling.seed, lines[batch], sampling.samples)
                 stepper.decoding.keys = torch.from_numpy(keys).to(stepper.sentences.device)
             noise = uniforms(sampling.seed, lines[batch], sampling.samples, stepper.max_steps)
-            return sample(stepper, torch.from_numpy(noise).to(stepper.sentences.device), sampling.hbar, self._chooser)
+            return sample(stepper, torch.from_numpy(noise).to(stepper.sentences.device), sampling.hbar, self._choose)
 
         return decode(self.model.network, sentences, sampling.samples, run)
+
+    def _choose(self, logits: Tensor, uniform: Tensor, hbar: float) -> Choice:
+        """The gate: compiled, until that fails."""
+        if self._compiled:
+            try:
+                return self._compiled(logits, uniform, hbar)
+            except torch.OutOfMemoryError:
+                raise
+            except Exception as error:  # the compiler has many kinds. One that is not its own comes again below
+                log.warning(without_compiling(error))
+                self._compiled = None
+        return choose(logits, uniform, hbar)
 
     def _by_parts(
         self,
@@ -114,7 +134,7 @@ class Translator:
         block_size: int,
         first_line: int,
     ) -> list[list[Hypothesis]]:
-        """An overlong line is decoded in parts, which are joined again. An empty line has no parts."""
+        """Each line's hypotheses. An overlong line is decoded in parts, which are joined. An empty one has no parts."""
         if isinstance(lines, str):
             raise TypeError("expected a list of lines, not one string")
         codec, results = self.model.source, []

@@ -83,7 +83,7 @@ def _terms(network: EncoderDecoder, source: Rows, target: Rows, draws: int, gene
     nlls, log_weights, kls = [], [], []
     for _ in range(draws):
         noise = torch.randn(len(real), *network.noise_shape(real.shape[1]), generator=generator).to(network.device)
-        forced = network.draw(states, source, target, noise, infer=True)
+        forced = network.forward(states, source, target, noise, infer=True)
         assert forced.sentence is not None
         nlls.append(nll(forced.states))
         log_weights.append(forced.total(Draw.log_weight, target)[:, 1] - nlls[-1])
@@ -91,7 +91,7 @@ def _terms(network: EncoderDecoder, source: Rows, target: Rows, draws: int, gene
         kls.append(torch.cat([forced.sentence.kl()[:, 1:2], *words], 1))
     assert forced.sentence is not None
     return Terms(
-        at_means=nll(network.force(states, source, target)),
+        at_means=nll(network.forward(states, source, target).states),
         reconstruction=torch.stack(nlls).mean(0),
         nll=math.log(draws) - torch.stack(log_weights).logsumexp(0),
         kl=torch.stack(kls).mean(0),

@@ -16,7 +16,7 @@ from semaug.ops.noise import mix, normals
 from semaug.text.codec import BOS
 
 
-class Forced(NamedTuple):
+class Decoded(NamedTuple):
     states: Tensor  # that predict each target token from those before it
     sentence: Draw | None  # z₀ [rows, slots, latent size]
     words: Draw | None  # z₁ to zₙ [rows, width of a row, latent size]
@@ -74,11 +74,11 @@ class EncoderDecoder(Network):
         """H, the output of the top layer: [rows, width of a row, model width]."""
 
     @abstractmethod
-    def look(self, target: Rows) -> tuple[Tensor, Tensor | None]:
+    def encode_target(self, target: Rows) -> tuple[Tensor, Tensor | None]:
         """The inference networks' states: those that see the whole target, and rᵢ, which sees it from yᵢ on."""
 
     @abstractmethod
-    def teach(
+    def decode_target(
         self, states: Tensor, source: Rows, target: Rows, w: Tensor | None, ahead: Tensor | None, noise: Tensor | None
     ) -> tuple[Tensor, Draw | None]:
         """The decoder's states and word latents under teacher forcing. `w`, `ahead` and `noise` are by position."""
@@ -91,30 +91,28 @@ class EncoderDecoder(Network):
         return self.scn.augment(states, source, self.scn.distribution(states, source, slots).mean)[0]
 
     def noise_shape(self, width: int) -> tuple[int, int]:
-        """Of a row's latents: first its sentences', then its words'."""
+        """The shape of the noise for a row's latents: first its sentences', then its words'."""
         counts = {None: 0, "sent": self.slots(width), "sdec": self.slots(width) + width}
         return counts[self.architecture.latent], self.architecture.latent_size
 
-    def force(self, states: Tensor, source: Rows, target: Rows) -> Tensor:
-        """Teacher forcing: the states that predict each target token. Latents are at their priors' means."""
-        return self.draw(states, source, target, None, infer=False).states
-
-    def draw(self, states: Tensor, source: Rows, target: Rows, noise: Tensor | None, infer: bool) -> Forced:
-        """Teacher forcing, with latents from their posteriors if `infer`, and otherwise from their priors."""
+    def forward(
+        self, states: Tensor, source: Rows, target: Rows, noise: Tensor | None = None, infer: bool = False
+    ) -> Decoded:
+        """Teacher forcing. Latents are from the posteriors if `infer`, else the priors; at the means without noise."""
         if self.sentence_latent is None:
-            return Forced(self.teach(states, source, target, None, None, None)[0], None, None)
+            return Decoded(self.decode_target(states, source, target, None, None, None)[0], None, None)
         slots = self.slots(target.tokens.shape[1])
-        whole, ahead = self.look(target) if infer else (None, None)
+        whole, ahead = self.encode_target(target) if infer else (None, None)
         evidence = None if whole is None else target.means(whole, slots)
         first, rest = (None, None) if noise is None else (noise[:, :slots], noise[:, slots:])
         sentence = self.sentence_latent(source.means(states, slots), evidence, first)
         w = target.spread(self.sentence_latent.w(sentence.z))
-        states, words = self.teach(states, source, target, w, ahead, rest)
-        return Forced(states, sentence, words)
+        states, words = self.decode_target(states, source, target, w, ahead, rest)
+        return Decoded(states, sentence, words)
 
 
 class LatentDecoding(Decoding):
-    """Latents are at their priors' means, unless each hypothesis is given a key from which to draw them."""
+    """A decoding whose latents are at their priors' means, unless each hypothesis has a key to draw them from."""
 
     keys: Tensor | None = None  # [sentences, group]
 
@@ -125,7 +123,7 @@ class LatentDecoding(Decoding):
         self._steps = 0
 
     def _noise(self, number: int) -> Tensor | None:
-        """Of z₀, or of the latent of the word at this position."""
+        """The noise of z₀, or of the latent of the word at this position."""
         return None if self.keys is None else normals(mix(self.keys + number), self._size)
 
     def _draw_w(self) -> Tensor | None:

@@ -15,32 +15,29 @@ from semaug.models.encoder_decoder import EncoderDecoder
 from semaug.models.kinds import build
 from semaug.models.network import Network
 from semaug.text.codec import Codec
+from semaug.text.loading import load_codec
 
-FORMAT = 3  # the newest. A folder says the first that can hold it, so that earlier releases read what they can
-FIRST_FIELDS = {
-    *("encoder_layers", "decoder_layers", "width", "feed_forward", "heads", "dropout"),
-    *("source_types", "target_types", "shared_embeddings", "scn"),
-}
+FORMAT = 3  # what is written. Earlier formats lack the `Later` fields of the architecture
 
 N_co = TypeVar("N_co", bound=Network, covariant=True)
 
 
 @dataclass(frozen=True)
 class Model(Generic[N_co]):
+    """A network, with the codecs of its two languages."""
+
     network: N_co
     source: Codec
     target: Codec
     max_length: int  # source ids that it reads at once; a longer line is translated in parts
 
     def save(self: "Model[EncoderDecoder]", folder: Path) -> None:
-        architecture = self.network.architecture
-        later = architecture.model_dump(exclude=FIRST_FIELDS, context="key")
         description = {
-            "format": max(2 if later else 1, self.source.format, self.target.format),
+            "format": FORMAT,
             "source": self.source.language,
             "target": self.target.language,
             "max_length": self.max_length,
-            "architecture": architecture.model_dump(include=FIRST_FIELDS) | later,
+            "architecture": self.network.architecture.model_dump(),
         }
         write_json(folder / "model.json", description)
         # Not save_file, whose file only its owner can read.
@@ -59,7 +56,7 @@ class Model(Generic[N_co]):
             with torch.device("meta"):
                 network = build(Architecture(**Architecture.earlier() | description["architecture"]))
             network.load_state_dict(load_file(folder / "weights.safetensors"), assign=True)
-            source, target = (Codec.load(folder, description[side]) for side in ("source", "target"))
+            source, target = (load_codec(folder, description[side]) for side in ("source", "target"))
             if (len(source), len(target)) != (network.architecture.source_types, network.architecture.target_types):
                 raise ValueError("its vocabularies do not belong to its weights")
             return Model(network, source, target, description["max_length"])

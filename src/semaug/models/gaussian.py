@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 class Gaussian(NamedTuple):
-    """Eq. 6."""
+    """A Gaussian with a diagonal covariance: Eq. 6."""
 
     mean: Tensor
     log_variance: Tensor

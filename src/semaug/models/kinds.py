@@ -7,5 +7,5 @@ from semaug.models.transformer import Transformer
 
 
 def build(architecture: Architecture) -> EncoderDecoder:
-    """Its weights are still to be initialised or loaded."""
+    """A network whose weights are still to be initialised or loaded."""
     return LSTM(architecture) if architecture.kind == "lstm" else Transformer(architecture)

@@ -20,7 +20,7 @@ class Draw(NamedTuple):
 
     @staticmethod
     def join(steps: Sequence["Draw"]) -> "Draw":
-        """Along the positions, which are the second dimension."""
+        """The steps as one draw, along the positions, which are the second dimension."""
         columns = zip(*((step.z, *step.prior, *step.posterior) for step in steps), strict=True)
         z, *moments = (torch.cat(column, 1) for column in columns)
         return Draw(z, Gaussian(*moments[:2]), Gaussian(*moments[2:]))
@@ -50,7 +50,7 @@ class Head(nn.Module):
 
 
 class Latent(nn.Module):
-    """p(z) = G(context) and q(z) = G([sg(context); evidence]). A residual q adds its mean to that of p."""
+    """A latent: p(z) = G(context) and q(z) = G([sg(context); evidence]). A residual q adds its mean to that of p."""
 
     def __init__(self, context: int, evidence: int, size: int, residual: bool) -> None:
         super().__init__()
@@ -59,7 +59,7 @@ class Latent(nn.Module):
         self.residual = residual
 
     def forward(self, context: Tensor, evidence: Tensor | None, noise: Tensor | None) -> Draw:
-        """Without evidence z comes from the prior, and without noise it is the mean."""
+        """A draw of z. Without evidence it comes from the prior, and without noise it is the mean."""
         posterior = prior = self.prior(context)
         if evidence is not None:
             posterior = self.posterior(torch.cat([context.detach(), evidence.to(context.dtype)], -1))

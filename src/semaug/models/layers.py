@@ -2,49 +2,15 @@
 
 from collections.abc import Callable
 
-import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout, gelu, pad, relu, scaled_dot_product_attention, silu
+from torch.nn.functional import gelu, relu, silu
 
 from semaug.models.architecture import Activation, Architecture
+from semaug.ops.attention import attend, split_heads
+from semaug.ops.dropout import Dropout
 from semaug.ops.linear import Linear
 
-VECTOR = 16  # a CPU's softmax is eight times slower on rows shorter than this
 ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {"relu": relu, "gelu": gelu, "swish": silu}
-
-
-class Dropout(nn.Module):
-    def __init__(self, rate: float) -> None:
-        super().__init__()
-        self.rate = rate
-
-    def forward(self, x: Tensor) -> Tensor:
-        if not (self.training and self.rate):
-            return x
-        if x.device.type != "cpu" or torch.compiler.is_compiling():
-            return dropout(x, self.rate)
-        # A CPU draws random numbers one at a time, so cut each 64-bit draw into four.
-        draws = torch.empty((x.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
-        keep = draws.view(torch.int16)[: x.numel()].view(x.shape) >= int((self.rate - 0.5) * 2**16)
-        return torch.mul(x, keep.view(torch.uint8).to(x.dtype)).div_(1 - self.rate)
-
-
-def split_heads(x: Tensor, parts: int, heads: int) -> Tensor:
-    """[rows, n, parts * width] -> [parts, rows, heads, n, width / heads]"""
-    return x.view(*x.shape[:2], parts, heads, -1).permute(2, 0, 3, 1, 4)
-
-
-def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
-    """`mask` is added to the scores."""
-    if query.is_cpu:  # on rows this short, its fused kernel is up to five times slower
-        scores, keys = (query @ key.mT).mul_(query.shape[-1] ** -0.5).add_(mask), key.shape[-2]
-        if keys < VECTOR:
-            scores = pad(scores, (0, VECTOR - keys), value=-torch.inf)
-        weights = scores.softmax(-1)
-        heads = (weights[..., :keys] if keys < VECTOR else weights) @ value
-    else:
-        heads = scaled_dot_product_attention(query, key, value, mask)
-    return heads.transpose(1, 2).flatten(2)
 
 
 class Block(nn.Module):
@@ -72,7 +38,10 @@ class SelfAttention(Block):
         self.output = Linear(shape.width, shape.width)
 
     def forward(self, x: Tensor, mask: Tensor, cache: Tensor | None = None) -> Tensor:
-        """`cache` [2, rows, heads, n, ·] holds earlier keys and values, and at its end room for those of `x`."""
+        """`x` after attending to itself.
+
+        `cache` [2, rows, heads, n, ·] holds earlier keys and values, and at its end room for those of `x`.
+        """
         projected = split_heads(self.query_key_value(self.enter(x)), 3, self.heads)
         query, key, value = projected.unbind()
         if cache is not None:

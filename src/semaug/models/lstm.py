@@ -15,7 +15,7 @@ from semaug.models.encoder_decoder import EncoderDecoder, LatentDecoding, of_par
 from semaug.models.latents import Draw, Latent, SentenceLatent
 from semaug.models.looping import looping
 from semaug.models.network import Decoding, Output, aligned
-from semaug.models.recurrence import BothWays, Cell
+from semaug.models.recurrence import BiLSTM, Cell
 from semaug.models.rows import Rows, additive
 from semaug.models.scn import SCN
 from semaug.ops.linear import Linear, compute_dtype
@@ -63,14 +63,14 @@ class LSTM(EncoderDecoder):
         super().__init__(architecture, architecture.embedding_width)
         a, e, k = architecture, architecture.embedding_width, architecture.latent_size
         inputs = [e] + [a.width] * (a.encoder_layers - 1)
-        self.encoder = nn.ModuleList(BothWays(size, a.width, a.dropout) for size in inputs)
+        self.encoder = nn.ModuleList(BiLSTM(size, a.width, a.dropout) for size in inputs)
         self.bridge = Linear(a.width, 2 * a.decoder_layers * a.width)
         self.key = Linear(a.width, a.feed_forward, bias=False)
         self.decoder = Decoder(a)
         self.output_layer = Linear(a.width, aligned(a.target_types))
         self.scn = SCN(a.width) if a.scn else None
         self.sentence_latent = SentenceLatent(a.width, k) if a.latent else None
-        self.target_encoder = BothWays(e, a.width, a.dropout) if a.latent else None
+        self.target_encoder = BiLSTM(e, a.width, a.dropout) if a.latent else None
         chained = a.latent == "sdec"
         self.word_latent = Latent(a.width + k + e, a.width // 2, k, residual=True) if chained else None
         self.look_ahead = Cell(e, a.width // 2, a.dropout) if chained else None
@@ -91,13 +91,13 @@ class LSTM(EncoderDecoder):
             x = layer(x, source)
         return x
 
-    def look(self, target: Rows) -> tuple[Tensor, Tensor | None]:
+    def encode_target(self, target: Rows) -> tuple[Tensor, Tensor | None]:
         assert self.target_encoder is not None
         e = self.embed(self.target_embedding.detach(), target.tokens)
         return self.target_encoder(e, target), self.look_ahead.backwards(e, target) if self.look_ahead else None
 
     def remember(self, states: Tensor, source: Rows) -> tuple[Memory, State]:
-        """With the state before the first step, which lacks its z."""
+        """The source for attention, and the state before the first step, which lacks its z."""
         states, real = states.to(compute_dtype(states)), source.segments > 0
         last = states.gather(1, source.positions.amax(1)[:, None, None].expand(-1, 1, states.shape[2]))
         mask = additive(real | ~real.any(1, keepdim=True), states)  # an empty row may look anywhere
@@ -120,7 +120,7 @@ class LSTM(EncoderDecoder):
         draw = self.word_latent(torch.cat([state.t, state.z, e], -1), ahead, noise)
         return self.decoder(e, state, draw.z.to(e.dtype), memory, masks), draw
 
-    def teach(
+    def decode_target(
         self, states: Tensor, source: Rows, target: Rows, w: Tensor | None, ahead: Tensor | None, noise: Tensor | None
     ) -> tuple[Tensor, Draw | None]:
         memory, state = self.remember(states, source)
@@ -168,7 +168,7 @@ class Recurrent(LatentDecoding):
         self._state, _ = network.advance(e, self._state, self._memory, masks, None, noise)
         return network.output.logits(self._state.t, bans)
 
-    def follow(self, parents: Tensor) -> None:
+    def reorder(self, parents: Tensor) -> None:
         self._change(lambda x: of_parents(x, parents))
 
     def keep(self, stay: Tensor, gaps: Tensor) -> None:

@@ -7,9 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from semaug.models.rows import Rows
-from semaug.ops.linear import linear
-
-ALIGNMENT = 64  # logits come in a multiple of this many, which matrix kernels and the searches like
+from semaug.ops.linear import ALIGNMENT, linear
 
 
 def aligned(types: int) -> int:
@@ -37,7 +35,7 @@ class Decoding(ABC):
         """
 
     @abstractmethod
-    def follow(self, parents: Tensor) -> None:
+    def reorder(self, parents: Tensor) -> None:
         """Let each hypothesis continue its parent [sentences, group] within the group."""
 
     @abstractmethod
@@ -46,7 +44,7 @@ class Decoding(ABC):
 
 
 class Network(nn.Module, ABC):
-    """Its ids are those of `text.codec`: PAD, BOS, EOS and UNK come first."""
+    """A translation model, as a search sees it. Its ids are those of `text.codec`: PAD, BOS, EOS and UNK come first."""
 
     @property
     def device(self) -> torch.device:

@@ -6,9 +6,9 @@ torch's own LSTM has no dropout on its state, and cannot be traced.
 import torch
 from torch import Tensor, nn
 
-from semaug.models.layers import Dropout
 from semaug.models.looping import looping
 from semaug.models.rows import Rows
+from semaug.ops.dropout import Dropout
 from semaug.ops.linear import Linear
 
 FORGET_BIAS = 1.0
@@ -28,7 +28,7 @@ class Cell(nn.Module):
         return self.dropout.forward(rows.new_ones(len(rows), 1, self.gates.in_features))
 
     def forward(self, x: Tensor, h: Tensor, c: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
-        """`c` sums many steps, so it is kept in float32."""
+        """The next hidden state and cell. `c` sums many steps, so it is kept in float32."""
         both = torch.cat([x, h], -1)
         write, forget, show, new = self.gates(both if mask is None else both * mask).float().chunk(4, -1)
         c = torch.addcmul((forget + FORGET_BIAS).sigmoid_() * c, write.sigmoid(), new.contiguous().tanh())
@@ -44,14 +44,14 @@ class Cell(nn.Module):
         return torch.cat(states, 1)
 
     def backwards(self, x: Tensor, rows: Rows) -> Tensor:
-        """Each sentence is mirrored in place, so that its run starts at its end and not in the padding."""
+        """The states from right to left. Each sentence is mirrored in place, so that no run starts in the padding."""
         columns = torch.arange(x.shape[1], device=x.device)
         mirror = torch.where(rows.segments > 0, rows.positions.amax(1, keepdim=True) - columns, columns)[..., None]
         states = self.forwards(x.gather(1, mirror.expand_as(x)))
         return states.gather(1, mirror.expand_as(states))
 
 
-class BothWays(nn.Module):
+class BiLSTM(nn.Module):
     def __init__(self, inputs: int, width: int, dropout: float) -> None:
         super().__init__()
         self.left_to_right = Cell(inputs, width // 2, dropout)

@@ -14,7 +14,7 @@ LOG_VARIANCE_RANGE = (-8, 4)
 
 
 class SCN(nn.Module):
-    """Whatever belongs to a sentence has the shape [rows, slots, width], indexed by segment."""
+    """The SCN. Whatever belongs to a sentence has the shape [rows, slots, width], indexed by segment."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

@@ -11,15 +11,16 @@ from semaug.data.packing import slots
 from semaug.models.architecture import Architecture
 from semaug.models.encoder_decoder import EncoderDecoder, LatentDecoding, of_parents, previous_tokens
 from semaug.models.latents import Draw, Latent, SentenceLatent
-from semaug.models.layers import DecoderLayer, Dropout, EncoderLayer
+from semaug.models.layers import DecoderLayer, EncoderLayer
 from semaug.models.network import Decoding, Output, aligned
 from semaug.models.rows import Rows, additive, earlier_in_sentence, later_in_sentence, same_sentence
 from semaug.models.scn import SCN
+from semaug.ops.dropout import Dropout
 from semaug.ops.linear import Linear
 
 
 class Transformer(EncoderDecoder):
-    """The target's embeddings are the output layer too.
+    """The Transformer of Vaswani et al. (2017). The target's embeddings are the output layer too.
 
     w is added to every input of the decoder. SDEC's zᵢ is drawn from the state between the lower and the upper half
     of its layers, and added to that state, so all positions are trained at once.
@@ -66,7 +67,7 @@ class Transformer(EncoderDecoder):
         states: Tensor = self.encoder_norm(x)
         return states
 
-    def look(self, target: Rows) -> tuple[Tensor, Tensor | None]:
+    def encode_target(self, target: Rows) -> tuple[Tensor, Tensor | None]:
         e, segments = self.embed(self.target_embedding.detach(), target.tokens, target.positions), target.segments
         whole = _standard(self.target_encoder(e, additive(same_sentence(segments, segments), e)))
         if self.word_latent is None:
@@ -100,7 +101,7 @@ class Transformer(EncoderDecoder):
             x = layer(x, mask, memories[i], memory_mask, None if caches is None else caches[i])
         return self.decoder_norm(x), draw
 
-    def teach(
+    def decode_target(
         self, states: Tensor, source: Rows, target: Rows, w: Tensor | None, ahead: Tensor | None, noise: Tensor | None
     ) -> tuple[Tensor, Draw | None]:
         mask, memory_mask = earlier_in_sentence(target.segments), same_sentence(target.segments, source.segments)
@@ -114,14 +115,14 @@ class Transformer(EncoderDecoder):
         return keys_and_values + encoding + group * group * steps * 6
 
     def begin(self, source: Rows, group: int, steps: int) -> Decoding:
-        return Caches(self, self.read(source, slots=2), source, group, steps)
+        return KVCache(self, self.read(source, slots=2), source, group, steps)
 
 
-class Caches(LatentDecoding):
-    """A sentence's hypotheses are the queries of one attention call.
+class KVCache(LatentDecoding):
+    """The keys and values of a batch that is being decoded.
 
-    They share the source's keys, and one cache in which a mask picks out each one's ancestors, so beam search
-    never moves the cache.
+    A sentence's hypotheses are the queries of one attention call. They share the source's keys, and one cache in
+    which a mask picks out each one's ancestors, so beam search never moves the cache.
     """
 
     def __init__(self, network: Transformer, states: Tensor, source: Rows, group: int, steps: int) -> None:
@@ -153,7 +154,7 @@ class Caches(LatentDecoding):
         self._steps += 1
         return self._network.output.logits(states, bans)
 
-    def follow(self, parents: Tensor) -> None:
+    def reorder(self, parents: Tensor) -> None:
         past = self._ancestors[..., : self._steps * self._group]
         past.copy_(of_parents(past, parents))
         self._w = None if self._w is None else of_parents(self._w, parents)
@@ -170,5 +171,5 @@ class Caches(LatentDecoding):
 
 
 def _standard(x: Tensor) -> Tensor:
-    """A pre-norm layer's output has no fixed scale, and would saturate the tanh of a latent's head."""
+    """`x` at unit scale. A pre-norm layer's output has none fixed, and would saturate the tanh of a latent's head."""
     return nn.functional.layer_norm(x, x.shape[-1:])

@@ -23,7 +23,7 @@ class Graphs:
 
 
 class Graphed:
-    """Calls `function`, which must read and write only tensors that stay in place.
+    """A function that is replayed as a graph. It must read and write only tensors that stay in place.
 
     The first calls do their work eagerly. The next is recorded, and from then on the record is replayed.
     """
@@ -49,7 +49,7 @@ class Graphed:
         self._graph.replay()
 
     def _capture(self) -> None:
-        """A capture that fails may leave torch on its stream, and the generator in its mode for capturing."""
+        """Record the function. A failure may leave torch on its stream, and the generator in its mode for capturing."""
         before = torch.cuda.current_stream()
         try:
             with torch.cuda.graph(self._graph, pool=self._pool, stream=self._stream):

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+ALIGNMENT = 64  # logits come in a multiple of this many, which matrix kernels and the searches like
 ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 WORTH_ONEDNN = 1 << 23  # multiplications; it prepares a kernel for each new shape
 

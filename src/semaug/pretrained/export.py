@@ -14,9 +14,10 @@ from semaug.errors import SemaugError
 from semaug.extras import extra
 from semaug.models.encoder_decoder import EncoderDecoder
 from semaug.models.folder import Model
-from semaug.models.layers import CrossAttention, DecoderLayer, Dropout, EncoderLayer, FeedForward, SelfAttention
+from semaug.models.layers import CrossAttention, DecoderLayer, EncoderLayer, FeedForward, SelfAttention
 from semaug.models.network import Network
 from semaug.models.transformer import Transformer
+from semaug.ops.dropout import Dropout
 from semaug.ops.linear import Linear
 from semaug.pretrained.seq2seq import Seq2Seq
 from semaug.pretrained.tokens import Tokens, names

@@ -162,7 +162,7 @@ class TheirCache(Decoding):
         logits: Tensor = output.logits[:, -1]
         return logits
 
-    def follow(self, parents: Tensor) -> None:
+    def reorder(self, parents: Tensor) -> None:
         firsts = torch.arange(len(parents), device=parents.device)[:, None] * self._group
         [cache] = self._memory.values()
         cache.self_attention_cache.reorder_cache((firsts + parents).flatten())

@@ -6,6 +6,7 @@ from pathlib import Path
 from semaug.errors import SemaugError
 from semaug.files import read_json, write_json
 from semaug.text.codec import SPECIALS, UNK, Codec
+from semaug.text.loading import load_codec
 
 CONTROLS = ["<blank>", "<s>", "</s>", "<unk>"]  # CTranslate2's usual names
 TEXT = Path("semaug", "languages.json")  # with both codecs beside it
@@ -23,7 +24,7 @@ class Tokens:
         if not (file := Path(folder).expanduser() / TEXT).is_file():
             raise SemaugError(f"{folder} was not written by `semaug export`: it has no {TEXT}")
         description = read_json(file)
-        self._source, self._target = (Codec.load(file.parent, description[side]) for side in ("source", "target"))
+        self._source, self._target = (load_codec(file.parent, description[side]) for side in ("source", "target"))
         self._max_length: int = description["max_length"]
         self._names = names(self._source)
         self._ids = {name: i for i, name in enumerate(names(self._target))}

@@ -8,6 +8,7 @@ from pathlib import Path
 from semaug.errors import SemaugError
 from semaug.jobs.prepare import Prepare
 from semaug.text.codec import Codec, count_pieces, vocabulary
+from semaug.text.loading import load_codec
 from semaug.text.sentencepieces import SentencePieceCodec, learn_model
 from semaug.text.subwords import learn_codes, parse_codes
 
@@ -15,7 +16,7 @@ Words = list[Counter[str]]  # of each side
 
 
 def given_codecs(job: Prepare, model: Path) -> list[Codec]:
-    codecs = [Codec.load(model, language) for language in (job.source, job.target)]
+    codecs = [load_codec(model, language) for language in (job.source, job.target)]
     for key, wanted in asdict(job.conventions).items():
         if any(getattr(codec.conventions, key) != wanted for codec in codecs):
             needed = "false" if wanted else "true"

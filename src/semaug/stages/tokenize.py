@@ -8,8 +8,8 @@ from semaug.data.ragged import append_array, map_array
 from semaug.jobs.prepare import Reading, Tokenize
 from semaug.jobs.workspace import Results, Workspace
 from semaug.text.cleaning import Screen, Screened
-from semaug.text.codec import Codec
 from semaug.text.lines import blocks
+from semaug.text.loading import load_codec
 from semaug.text.parallel import parallel_map
 
 BLOCK = 5_000  # pairs
@@ -31,7 +31,7 @@ def tokenize_shard(job: Tokenize, space: Workspace) -> Results:
 def screen(job: Reading) -> Screen:
     """With the rules of the model that training starts from, if there is one."""
     clean, codes = job.clean, (job.source, job.target)
-    given = [Codec.load(job.codecs / "model", code).rules for code in codes] if job.codecs else []
+    given = [load_codec(job.codecs / "model", code).rules for code in codes] if job.codecs else []
     return Screen(*codes, clean.limit, clean.max_ratio, clean.causes, job.conventions, given)
 
 

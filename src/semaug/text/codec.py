@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
 
-from semaug.files import read_json, write_json
+from semaug.files import write_json
 from semaug.text.conventions import RAW, Conventions
 from semaug.text.languages import as_recorded
 from semaug.text.rules import Rules, implied_rules, rules_of
@@ -33,7 +33,7 @@ def vocabulary(pieces: Counter[str]) -> list[str]:
 
 
 class Codec:
-    """Words and BPE. `load` also opens the other kind, a `SentencePieceCodec`.
+    """A codec of words and BPE. The other kind is a `SentencePieceCodec`.
 
     `rules` are its language's, unless they are given: a saved codec goes on with those by which it was learnt.
     """
@@ -58,11 +58,6 @@ class Codec:
 
     def __hash__(self) -> int:
         return hash((self.language, len(self)))
-
-    @property
-    def format(self) -> int:
-        """The first model folder format that can hold it."""
-        return 3 if self._stated_rules else 1 if self.conventions == RAW else 2
 
     @property
     def merges(self) -> int:
@@ -104,7 +99,7 @@ class Codec:
 
     @property
     def _stated_rules(self) -> dict[str, Rules]:
-        """Saved only where they give other text than the implied ones, so that most folders need no later format."""
+        """Its rules, where they give other text than those that its language implies."""
         return {"rules": self.rules} if self._steps.tells_apart(self.rules, implied_rules(self.language)) else {}
 
     @property
@@ -135,16 +130,3 @@ class Codec:
 
     def _save_subwords(self, folder: Path) -> None:
         (folder / f"codes.{self.language}.txt").write_bytes(self.codes.encode())
-
-    @staticmethod
-    def load(folder: Path, language: str) -> "Codec":
-        from semaug.text.sentencepieces import SentencePieceCodec
-
-        pieces = read_json(folder / f"vocabulary.{language}.json")
-        stated = dict(read_json(file)) if (file := folder / f"conventions.{language}.json").exists() else {}
-        rules = stated.pop("rules", implied_rules(language))
-        conventions = Conventions(**stated)
-        if (model := folder / f"sentencepiece.{language}.model").exists():
-            options = read_json(model.with_suffix(".json"))
-            return SentencePieceCodec(language, model.read_bytes(), pieces, conventions, rules, **options)
-        return Codec(language, (folder / f"codes.{language}.txt").read_bytes().decode(), pieces, conventions, rules)

@@ -71,10 +71,6 @@ class SentencePieceCodec(Codec):
         self._prefix = [self._ids[prefix]] if prefix else []
 
     @property
-    def format(self) -> int:
-        return max(2, super().format)
-
-    @property
     def merges(self) -> int:
         return sum(len(piece) > 1 for piece in self.pieces)
 

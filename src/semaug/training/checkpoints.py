@@ -45,6 +45,8 @@ class Progress(BaseModel):
 
 
 class Checkpoints:
+    """The folder of one training's checkpoint and snapshots."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._latest = folder / "checkpoint.safetensors"

@@ -26,7 +26,7 @@ from semaug.training.step import Setup, Step, Update
 
 
 @contextmanager
-def team(step: Step) -> Iterator[Callable[[Update], None]]:
+def distributed(step: Step) -> Iterator[Callable[[Update], None]]:
     """Give a function that makes an update on all ranks, which start from the state of `step`."""
     ranks = step.setup.ranks
     if ranks == 1:

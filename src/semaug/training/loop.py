@@ -16,7 +16,7 @@ from semaug.data.buckets import by_length
 from semaug.errors import OutOfTime, SemaugError
 from semaug.models.encoder_decoder import EncoderDecoder
 from semaug.training.checkpoints import Checkpoints, Progress
-from semaug.training.distributed import team
+from semaug.training.distributed import distributed
 from semaug.training.monitor import Monitor
 from semaug.training.step import Setup, Step, Update
 
@@ -48,7 +48,7 @@ class Trainer:
         if progress.update:
             log.info(f"{self.title}: resuming after update {progress.update:,}")
         monitor = Monitor(self.title, progress.update, self.setup.training.updates, self.tensorboard)
-        with _stop_requests() as stop, monitor, team(step) as apply:
+        with _stop_requests() as stop, monitor, distributed(step) as apply:
             self._train(step, apply, progress, monitor, stop)
         kept, bleu = self._settle(progress)
         log.info(f"{self.title}: finished with validation BLEU {bleu:.1f}")

@@ -159,7 +159,7 @@ class Step:
         self._graphs = Graphs() if self._graphed else None
 
     def _micro_rows(self, shape: tuple[int, ...]) -> int:
-        """This rank's rows are divided equally."""
+        """The rows of a micro-batch, such that this rank's are divided equally."""
         share = math.ceil(shape[0] / self.setup.ranks)
         return math.ceil(share / math.ceil(share / max(1, self._micro_tokens // shape[-1])))
 

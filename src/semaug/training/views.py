@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from semaug.models.encoder_decoder import EncoderDecoder, Forced
+from semaug.models.encoder_decoder import Decoded, EncoderDecoder
 from semaug.models.rows import Rows
 
 
@@ -20,7 +20,7 @@ class Views:
         self.target = Rows.of(batch[:, -1].repeat(len(weights), 1, 1))
         self.tokens = self.target.segments[: len(batch)] > 0  # where one view has target tokens
         self.encoded: Tensor | None = None
-        self.decoded: Forced | None = None
+        self.decoded: Decoded | None = None
         self.means: list[Tensor] = []
 
     def encode(self) -> Tensor:
@@ -29,10 +29,10 @@ class Views:
             self.encoded = self.network.read(self.source, self.slots)
         return self.encoded
 
-    def decode(self, noise: Tensor | None = None) -> Forced:
+    def decode(self, noise: Tensor | None = None) -> Decoded:
         """The decoder's states and latents under teacher forcing."""
         if self.decoded is None:
-            self.decoded = self.network.draw(self.encode(), self.source, self.target, noise, infer=True)
+            self.decoded = self.network.forward(self.encode(), self.source, self.target, noise, infer=True)
         return self.decoded
 
     def weighted(self, values: Tensor) -> Tensor:

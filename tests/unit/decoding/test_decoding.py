@@ -1,4 +1,5 @@
 import math
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,10 +11,10 @@ from semaug.data.ragged import Ragged
 from semaug.decoding import stepper as stepper_module
 from semaug.decoding.batching import decode, one_a_row
 from semaug.decoding.beam import beam_search, length_penalty
-from semaug.decoding.sampling import choose
 from semaug.decoding.stepper import BANNED, Stepper
 from semaug.decoding.translator import Translator
 from semaug.models.folder import Model
+from semaug.ops.gate import choose
 from semaug.ops.noise import uniforms
 from semaug.settings.decoding import Sampling
 from semaug.text.codec import BOS, EOS, PAD, SPECIALS, UNK
@@ -45,7 +46,7 @@ def translator(model):
 def next_log_probabilities(model, source, prefix):
     """The plain way: one sentence, no cache."""
     rows, target = one_a_row(Ragged.of([source]), CPU), one_a_row(Ragged.of([prefix]), CPU)
-    logits = model.force(model.read(rows, 2), rows, target)[0, -1] @ model.target_embedding.T
+    logits = model.forward(model.read(rows, 2), rows, target).states[0, -1] @ model.target_embedding.T
     logits[[PAD, BOS, UNK] + ([] if prefix else [EOS])] = -math.inf
     return logits[: model.architecture.target_types].double().log_softmax(-1)
 
@@ -197,13 +198,22 @@ def test_control_tokens_are_never_written(texts):
     assert ids == set(range(SPECIALS, len(texts.model.target)))
 
 
+def test_a_gate_that_fails_to_compile_is_reported_once_and_changes_nothing(texts, monkeypatch):
+    failing, warning = Mock(side_effect=RuntimeError("no C compiler")), Mock()
+    monkeypatch.setattr(torch, "compile", lambda *_, **__: failing)
+    monkeypatch.setattr("semaug.decoding.translator.log.warning", warning)
+    compiled = Translator(texts.model, compiled=True)
+    assert [compiled.sample(["a b c"], 0) for _ in range(2)] == [texts.sample(["a b c"], 0)] * 2
+    assert (failing.call_count, warning.call_count) == (1, 1)
+
+
 def test_a_decoding_step_never_waits_for_the_host():
     meta = torch.device("meta")
     stepper = Stepper(network(scn=True).to(meta), one_a_row(SOURCES, meta), 3)
     tokens = torch.full((len(SOURCES), 3), BOS, device=meta)
     for _ in range(2):
         tokens = choose(stepper.step(tokens), torch.rand(tokens.shape, device=meta), 2.5).token
-        stepper.follow(tokens % 3)
+        stepper.reorder(tokens % 3)
     assert tokens.shape == (len(SOURCES), 3)
 
 

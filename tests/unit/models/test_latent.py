@@ -17,10 +17,10 @@ from semaug.data.ragged import Ragged
 from semaug.decoding import stepper as stepper_module
 from semaug.decoding.batching import decode, one_a_row
 from semaug.decoding.beam import beam_search
-from semaug.decoding.sampling import choose
 from semaug.decoding.stepper import Stepper
 from semaug.decoding.translator import Translator
 from semaug.models.folder import Model
+from semaug.ops.gate import choose
 from semaug.ops.noise import keys_of, mix, normals
 from semaug.settings.decoding import Sampling
 from semaug.settings.training import Engine
@@ -107,22 +107,22 @@ def test_later_words_reach_the_posterior_and_neither_prior_nor_logits(kind, late
     model, source = network(kind, latent), rows([5, 6, 7])
     one, other = rows([8, 9, 10, 11]), rows([8, 9, 12, 13])
     states, noise = model.encode(source), noise_for(model, one)
-    a, b = (model.draw(states, source, target, noise, infer=False) for target in (one, other))
+    a, b = (model.forward(states, source, target, noise, infer=False) for target in (one, other))
     assert torch.equal(a.states[:, :3], b.states[:, :3])
     assert not torch.allclose(a.states[:, 3], b.states[:, 3])
     assert torch.equal(a.sentence.z, b.sentence.z)
     if latent == "sdec":
         assert all(torch.equal(x[:, :3], y[:, :3]) for x, y in zip(a.words.prior, b.words.prior, strict=True))
-        ahead = [model.look(rows(ids))[1][0, 2] for ids in ([8, 9, 10, 11], [4, 5, 10, 11], [8, 9, 12, 11])]
+        ahead = [model.encode_target(rows(ids))[1][0, 2] for ids in ([8, 9, 10, 11], [4, 5, 10, 11], [8, 9, 12, 11])]
         assert [torch.equal(ahead[0], r) for r in ahead[1:]] == [True, False]  # rᵢ covers yᵢ, and nothing before
-    a, b = (model.draw(states, source, target, noise, infer=True) for target in (one, other))
+    a, b = (model.forward(states, source, target, noise, infer=True) for target in (one, other))
     assert not torch.allclose(a.sentence.posterior.mean[:, 1], b.sentence.posterior.mean[:, 1])
 
 
 @latent_models
 def test_the_sentences_posterior_sends_no_gradient_to_the_encoder_or_the_embeddings(kind, latent):
     model, source, target = network(kind, latent), rows([5, 6, 7]), rows([8, 9])
-    posterior = model.draw(model.encode(source), source, target, None, infer=True).sentence.posterior
+    posterior = model.forward(model.encode(source), source, target, None, infer=True).sentence.posterior
     (posterior.mean + posterior.sigma).sum().backward()
     reached = {name.split(".")[0] for name, parameter in model.named_parameters() if parameter.grad is not None}
     assert reached == {"sentence_latent", "target_encoder"}
@@ -134,7 +134,7 @@ def test_a_posterior_without_a_residual_and_with_the_priors_sigma_has_no_kl(kind
     latent = model.word_latent
     for layer in (latent.posterior.mean, latent.posterior.sigma, latent.prior.sigma):
         layer.weight.zero_()
-    words = model.draw(model.encode(source), source, target, noise_for(model, target), infer=True).words
+    words = model.forward(model.encode(source), source, target, noise_for(model, target), infer=True).words
     assert words.prior.mean.abs().min() > 0
     assert not words.kl().any()
 
@@ -168,7 +168,9 @@ def test_cached_decoding_equals_teacher_forcing(kind, latent, drawn):
             length = target.tokens.shape[1]
             numbers = torch.tensor([0] * model.slots(length) + list(range(1, length + 1)))
             noise = normals(mix(key + numbers), K)[None] if drawn else None
-            logits = logits_of(model, model.draw(model.read(source, 2), source, target, noise, False).states)[0, :, :20]
+            logits = logits_of(model, model.forward(model.read(source, 2), source, target, noise, False).states)[
+                0, :, :20
+            ]
             logits[:, [PAD, BOS, UNK]] = logits[0, EOS] = -math.inf
             steps = -cross_entropy(logits, target.tokens[0], reduction="none")[: one.steps]
             assert one.log_probability == pytest.approx(float(steps.sum()), abs=1e-3)
@@ -220,7 +222,6 @@ def test_keyed_noise_is_standard_normal():
 def test_its_folder_comes_back_whole(texts, tmp_path, kind, latent):
     translator = texts(kind, latent)
     translator.model.save(tmp_path)
-    assert '"format": 2' in (tmp_path / "model.json").read_text()
     assert load(tmp_path, "cpu").sample(["a b c"], 0) == translator.sample(["a b c"], 0)
 
 
@@ -268,7 +269,7 @@ def test_training_and_decoding_steps_never_wait_for_the_host(kind):
     stepper.decoding.keys = tokens = torch.full((1, 3), BOS, device=META)
     for _ in range(2):
         tokens = choose(stepper.step(tokens), torch.rand(tokens.shape, device=META), 2.5).token
-        stepper.follow(tokens % 3)
+        stepper.reorder(tokens % 3)
     assert tokens.shape == (1, 3)
 
 

@@ -12,12 +12,12 @@ from semaug.decoding.batching import one_a_row
 from semaug.models.architecture import Architecture
 from semaug.models.folder import Model
 from semaug.models.gaussian import Gaussian
-from semaug.models.layers import Dropout
 from semaug.models.rows import Rows
 from semaug.models.scn import SCN, WINDOWS
 from semaug.models.transformer import Transformer
 from semaug.ops import linear as products
 from semaug.ops.devices import choose_device
+from semaug.ops.dropout import Dropout
 from semaug.settings.presets import PRESETS
 
 CPU = torch.device("cpu")
@@ -82,7 +82,7 @@ def test_padding_and_row_mates_never_change_a_sentences_states(scn):
     def states(indices):
         rows = torch.from_numpy(pack([sources.take(indices), targets.take(indices)], 64))
         source, target = Rows.of(rows[:, 0]), Rows.of(rows[:, 1])
-        forced = model.force(model.read(source, slots(64)), source, target)
+        forced = model.forward(model.read(source, slots(64)), source, target).states
         places = [(row, target.segments[row] == i) for row in range(len(rows)) for i in range(1, 9)]
         return {tuple(target.tokens[row, at].tolist()): forced[row, at] for row, at in places if at.any()}
 
@@ -96,7 +96,7 @@ def test_padding_and_row_mates_never_change_a_sentences_states(scn):
 def test_a_state_never_sees_the_token_that_it_predicts():
     model, source, target = network(), one_a_row(sentences([4]), CPU), one_a_row(sentences([5]), CPU)
     changed = target._replace(tokens=target.tokens.index_fill(1, torch.tensor([1]), 99))
-    before, after = (model.force(model.encode(source), source, one) for one in (target, changed))
+    before, after = (model.forward(model.encode(source), source, one).states for one in (target, changed))
     assert torch.equal(before[:, :2], after[:, :2])
     assert not torch.allclose(before[:, 2], after[:, 2])
 
@@ -134,11 +134,11 @@ def test_a_model_folder_comes_back_whole(saved, tmp_path):
 
 
 @pytest.mark.parametrize("later", [{}, {"norm": "post"}, {"activation": "swish"}, {"output_bias": True}])
-def test_only_a_folder_that_needs_it_says_format_2(saved, tmp_path, later):
+def test_a_folder_has_the_newest_format_and_the_whole_architecture(saved, tmp_path, later):
     architecture = saved.network.architecture.model_copy(update=later)
     Model(Transformer(architecture).initialise(), saved.source, saved.target, 63).save(tmp_path)
     description = json.loads((tmp_path / "model.json").read_text())
-    assert (description["format"], len(description["architecture"])) == (1 + len(later), 10 + len(later))
+    assert (description["format"], description["architecture"]) == (3, architecture.model_dump())
     assert Model.load(tmp_path).network.architecture == architecture
 
 

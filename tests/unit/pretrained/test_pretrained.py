@@ -114,7 +114,7 @@ def test_a_marian_model_in_our_engine_has_the_logits_of_transformers(built, name
         one_a_row(Ragged.of([codec.encode(line) for line in lines]), "cpu")
         for codec, lines in ((ours.source, sources), (ours.target, targets))
     )
-    logits = ours.network.output.logits(ours.network.force(ours.network.encode(source), source, target), 0)
+    logits = ours.network.output.logits(ours.network.forward(ours.network.encode(source), source, target).states, 0)
     vocabulary = tokenizer.target_encoder if tokenizer.separate_vocabs else tokenizer.encoder
     order = [vocabulary[piece] for piece in ["<pad>", "<pad>", "</s>", "<unk>", *ours.target.pieces[SPECIALS:]]]
     real = target.segments.bool()
@@ -124,7 +124,7 @@ def test_a_marian_model_in_our_engine_has_the_logits_of_transformers(built, name
 @pytest.mark.parametrize("name", MARIANS)
 def test_a_marian_model_saved_as_ours_has_the_greedy_output_of_transformers(built, name, tmp_path):
     open_model(built(name)).save(tmp_path)
-    assert json.loads((tmp_path / "model.json").read_text())["format"] == 2
+    assert json.loads((tmp_path / "model.json").read_text())["format"] == 3
     found = translator(tmp_path).translate(LINES[-5:], beam=1)
     reference = theirs(built(name))
     assert found == [their_greedy(*reference, line) for line in LINES[-5:]]

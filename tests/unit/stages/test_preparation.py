@@ -15,9 +15,10 @@ from semaug.runner.build import build
 from semaug.settings.config import parse_config
 from semaug.stages import prepare
 from semaug.text.cleaning import in_wrong_script, overlapping
-from semaug.text.codec import UNK, Codec
+from semaug.text.codec import UNK
 from semaug.text.corpus import Corpus
 from semaug.text.lines import read_lines
+from semaug.text.loading import load_codec
 from semaug.text.rules import implied_rules
 from semaug.text.sentencepieces import SentencePieceCodec
 
@@ -160,7 +161,7 @@ def test_a_run_with_every_option_leaves_a_model_that_keeps_it(config):
     config["data"] |= {"train": ["train", {"path": "more", "weight": 9}], "lowercase": True}
     config |= {"subwords": {"method": "sentencepiece", "merges": 40}, "clean": {"empty": False}, "systems": ["syn"]}
     plan = make(config, "evaluate")
-    assert read_json(plan.view["models/syn"] / "model.json")["format"] == 2
+    assert read_json(plan.view["models/syn"] / "model.json")["format"] == 3
     model = semaug.load(plan.view["models/syn"], device="cpu")
     assert model.translate(["ONE TWO."]) == model.translate(["one two."])
     assert model.model.source.encode("ONE") == model.model.source.encode("one")
@@ -184,7 +185,7 @@ def test_a_parent_model_gives_its_codecs_and_requires_their_conventions(config):
     with pytest.raises(SemaugError, match=r"data\.lowercase must be true"):
         child(config, parent)
     corpus = child(lower, parent)
-    assert corpus.codec(0) == Codec.load(parent / "model", "en")
+    assert corpus.codec(0) == load_codec(parent / "model", "en")
     assert corpus.train(0).tolist() == [corpus.codec(0).encode("one, two.")]
     assert UNK in corpus.train(0).ids
 

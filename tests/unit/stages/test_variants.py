@@ -32,7 +32,7 @@ def test_the_elbo_lies_below_the_integrated_likelihood_and_importance_sampling_r
     grid = torch.tensor(list(product(range(12), repeat=3 if latent == "sdec" else 1)))
     source, target = rows(*[[5, 6]] * len(grid)), rows(*[[7]] * len(grid))
     noise = torch.cat([nodes[grid[:, :1]].expand(-1, model.slots(2)), nodes[grid[:, 1:]]], 1)[..., None].float()
-    logits = logits_of(model, model.draw(model.encode(source), source, target, noise, infer=False).states)
+    logits = logits_of(model, model.forward(model.encode(source), source, target, noise, infer=False).states)
     likelihoods = (-cross_entropy(logits.mT, target.tokens, reduction="none").sum(1)).exp()
     exact = -math.log((weights / weights.sum())[grid].prod(1) @ likelihoods.double()) / 2
 

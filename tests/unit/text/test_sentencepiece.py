@@ -9,6 +9,7 @@ from toys import learn_codec
 from semaug.text.codec import SPECIALS, UNK, Codec
 from semaug.text.conventions import Conventions
 from semaug.text.lines import normalise
+from semaug.text.loading import load_codec
 from semaug.text.sentencepieces import SentencePieceCodec, learn_model
 
 sentencepiece = pytest.importorskip("sentencepiece", reason="needs the sentencepiece extra")
@@ -47,10 +48,9 @@ def test_loading_gives_the_kind_that_was_saved(foreign, tmp_path_factory):
     plain = learn_codec("en", [LINE])
     lower = Codec("en", plain.codes, plain.pieces[SPECIALS:], Conventions(lowercase=True))
     codecs = [plain, lower, foreign]
-    assert [codec.format for codec in codecs] == [1, 2, 2]
     for codec in codecs:
         codec.save(folder := tmp_path_factory.mktemp("codec"))
-        assert [Codec.load(folder, "en") == other for other in codecs] == [other is codec for other in codecs]
+        assert [load_codec(folder, "en") == other for other in codecs] == [other is codec for other in codecs]
 
 
 TRICKY = st.sampled_from(["क्\u200dष", "क्\u200cष", "می\u200cخواهم", "<unk>", "</s>", "<0x41>", "▁", "ﬁ", " ", "ab"])

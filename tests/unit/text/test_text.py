@@ -18,6 +18,7 @@ from semaug.text.codec import SPECIALS, UNK, Codec
 from semaug.text.conventions import Conventions
 from semaug.text.corpus import Corpus
 from semaug.text.lines import MAX_LINE_BYTES, blocks, normalise, read_lines
+from semaug.text.loading import load_codec
 from semaug.text.parallel import parallel_map
 from semaug.text.rules import OWN_PUNCTUATION, OWN_WORDS
 from semaug.text.subwords import HEADER, Subwords, learn_codes
@@ -88,7 +89,7 @@ def test_one_side_given_as_the_corpus_is_refused(tmp_path):
 @pytest.mark.parametrize("language", ["en", "de", "fr", "cs", "zh"])
 def test_awkward_text_survives_the_round_trip_and_is_never_a_control_token(language, tmp_path):
     learn_codec(language, AWKWARD).save(tmp_path)
-    codec = Codec.load(tmp_path, language)
+    codec = load_codec(tmp_path, language)
     for line in AWKWARD:
         assert min(codec.encode(line)) >= SPECIALS
         assert codec.decode(codec.encode(line)) == line
@@ -214,20 +215,19 @@ def words(codec, line):
 def test_a_codec_keeps_the_rules_by_which_it_was_learnt(tmp_path, code, lowercase, line, now, before):
     new = Codec(code, HEADER, ["a"], Conventions(lowercase=lowercase))
     new.save(tmp_path)
-    assert (Codec.load(tmp_path, code), new.format) == (new, 3)
-    assert words(Codec.load(tmp_path, code), line) == now.split()
+    assert load_codec(tmp_path, code) == new
+    assert words(load_codec(tmp_path, code), line) == now.split()
 
     (tmp_path / f"conventions.{code}.json").write_text(f'{{"lowercase": {str(lowercase).lower()}}}')  # as in 0.2.0
-    old = Codec.load(tmp_path, code)
+    old = load_codec(tmp_path, code)
     old.save(tmp_path)  # as training that starts from it does
-    assert Codec.load(tmp_path, code) == old != new
-    assert (words(old, line), old.format) == (before.split(), 1 + lowercase)
+    assert load_codec(tmp_path, code) == old != new
+    assert words(old, line) == before.split()
 
 
 @pytest.mark.parametrize("code", ["en-GB", "tr", "nob", "cmn", "ja", "nij", "src", "cn"])
-def test_rules_that_change_nothing_need_no_later_format(tmp_path, code):
+def test_rules_that_change_nothing_are_not_saved(tmp_path, code):
     Codec(code, HEADER, ["a"]).save(tmp_path)
-    assert Codec.load(tmp_path, code).format == 1
     assert not list(tmp_path.glob("conventions.*"))
 
 

@@ -51,7 +51,7 @@ def test_without_its_objective_an_scn_is_trained_as_it_translates():
     model = network("transformer", None, scn=True)
     batch = torch.from_numpy(batch_for(model, SIDES[1:]))
     source, target = Rows.of(batch[:, 0]), Rows.of(batch[:, 1])
-    logits = model.force(model.read(source, model.slots(16)), source, target) @ model.target_embedding.T
+    logits = model.forward(model.read(source, model.slots(16)), source, target).states @ model.target_embedding.T
     real = target.segments > 0
     expected = cross_entropy(logits[real], target.tokens[real], reduction="sum", label_smoothing=0.1)
     torch.testing.assert_close(value(loss_of(model), model, batch), expected)
@@ -62,7 +62,7 @@ def test_a_users_term_adds_its_weighted_value_and_compiles(file, consistency):
     model = network("transformer", None)
     batch = torch.from_numpy(batch_for(model, SIDES[1:]))
     source, target = Rows.of(batch[:, 0]), Rows.of(batch[:, 1])
-    norm = model.force(model.encode(source), source, target)[target.segments > 0].square().mean(-1).sum()
+    norm = model.forward(model.encode(source), source, target).states[target.segments > 0].square().mean(-1).sum()
     loss = loss_of(model, consistency=consistency, **OWN)
     compiled = torch.compile(loss.__call__, fullgraph=True, dynamic=False, backend="eager")
     torch.testing.assert_close(value(loss, model, batch, compiled), value(loss_of(model), model, batch) + 0.1 * norm)

@@ -76,7 +76,9 @@ def test_the_packed_objective_is_equation_2_worked_out_a_sentence_at_a_time():
             normals.append(Normal(mu, (log_variance / 2).exp()))
             z = mu + normals[-1].scale * epsilon
             g = torch.sigmoid(model.scn.gate_z(z) + model.scn.gate_x(h))
-            logits = model.force(model.scn.norm(g * z + (1 - g) * h), source, target)[0] @ model.target_embedding.T
+            logits = (
+                model.forward(model.scn.norm(g * z + (1 - g) * h), source, target).states[0] @ model.target_embedding.T
+            )
             expected += weight * functional.cross_entropy(
                 logits, target.tokens[0], label_smoothing=0.1, reduction="sum"
             )
