@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from semaug.errors import SemaugError
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from pathlib import Path
 
     from semaug.decoding.translator import Translator
@@ -16,11 +17,15 @@ __all__ = ["SemaugError", "load"]
 
 
 def load(
-    folder: str | Path, device: Device = "auto", precision: Precision = "auto", **options: str | None
+    folder: str | Path | Sequence[str | Path],
+    device: Device = "auto",
+    precision: Precision = "auto",
+    **options: str | None,
 ) -> Translator:
     """Open a model folder, or a Hugging Face model by folder or name, ready to `translate` and `sample`.
 
-    A Hugging Face model may take the options `prefix`, `source_code`, `target_code` and `revision`.
+    A list opens as an ensemble. A Hugging Face model may take the options `prefix`, `source_code`, `target_code`
+    and `revision`.
     """
     # Imported here so that planning a workflow never imports torch.
     from semaug.pretrained.opening import open_translator

@@ -1,12 +1,15 @@
 """From a folder or a name on the hub to a model."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from semaug.decoding.translator import Translator
+from semaug.errors import SemaugError
 from semaug.inputs import hub, model_files
 from semaug.inputs.cards import read_card
 from semaug.inputs.origins import file_names, local_folder
 from semaug.inputs.steering import Direction, steer
+from semaug.models.ensemble import Ensemble
 from semaug.models.folder import Model
 from semaug.models.network import Network
 from semaug.ops.devices import choose_device, choose_dtype
@@ -17,11 +20,19 @@ from semaug.settings.section import Device, Precision, validated
 
 
 def open_translator(
-    model: str | Path, device: Device, precision: Precision, compiled: bool = False, **options: str | None
+    models: str | Path | Sequence[str | Path],
+    device: Device,
+    precision: Precision,
+    compiled: bool = False,
+    **options: str | None,
 ) -> Translator:
+    """A translator of one model, or of the ensemble of several. `options` go to each."""
+    if not (names := [models] if isinstance(models, str | Path) else list(models)):
+        raise SemaugError("the list of models is empty")
     place = choose_device(device)
     dtype = choose_dtype(precision, place, training=False)
-    opened = open_model(model, **options)
+    members = [open_model(name, **options) for name in names]
+    opened = Ensemble.of(members, names) if members[1:] else members[0]
     opened.network.to(place, dtype).eval()
     return Translator(opened, compiled)
 

@@ -4,15 +4,17 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import torch
+from latent_toys import network as latent_network
 from toys import learn_codec, network, sentences
 
-from semaug import SemaugError
+from semaug import SemaugError, load
 from semaug.data.ragged import Ragged
 from semaug.decoding import stepper as stepper_module
 from semaug.decoding.batching import decode, one_a_row
 from semaug.decoding.beam import beam_search, length_penalty
 from semaug.decoding.stepper import BANNED, Stepper
 from semaug.decoding.translator import Translator
+from semaug.models.ensemble import Ensemble
 from semaug.models.folder import Model
 from semaug.ops.gate import choose
 from semaug.ops.noise import uniforms
@@ -30,13 +32,17 @@ def short_outputs(monkeypatch):
     monkeypatch.setattr(stepper_module, "EXTRA_LENGTH", EXTRA)
 
 
-@pytest.fixture(params=[False, True], ids=["plain", "scn"])
+@pytest.fixture(params=["plain", "scn", "ensemble"])
 def model(request):
     """Random, but with sharp enough choices and frequent enough ends to exercise every branch."""
-    model = network(request.param, seed=1).requires_grad_(False)
+    model = network(request.param == "scn", seed=1).requires_grad_(False)
     model.decoder_norm.weight *= 1.5
     model.decoder_norm.bias += 2.5 * model.target_embedding[EOS] / model.target_embedding[EOS].square().sum()
-    return model
+    if request.param != "ensemble":
+        return model
+    other = latent_network("lstm", "sdec", types=100).requires_grad_(False)
+    other.output_layer.weight *= 40
+    return Ensemble([model, other])
 
 
 def translator(model):
@@ -45,8 +51,10 @@ def translator(model):
 
 def next_log_probabilities(model, source, prefix):
     """The plain way: one sentence, no cache."""
+    if isinstance(model, Ensemble):
+        return torch.stack([next_log_probabilities(one, source, prefix).exp() for one in model.members]).mean(0).log()
     rows, target = one_a_row(Ragged.of([source]), CPU), one_a_row(Ragged.of([prefix]), CPU)
-    logits = model.forward(model.read(rows, 2), rows, target).states[0, -1] @ model.target_embedding.T
+    logits = model.output.logits(model(model.read(rows, 2), rows, target).states[0, -1], torch.zeros(128))
     logits[[PAD, BOS, UNK] + ([] if prefix else [EOS])] = -math.inf
     return logits[: model.architecture.target_types].double().log_softmax(-1)
 
@@ -138,6 +146,7 @@ def test_beam_search_equals_a_plain_one_that_never_stops_early(model, beam, alph
     assert [[one.ids for one in group] for group in groups] == expected
 
 
+@pytest.mark.parametrize("model", ["plain", "scn"], indirect=True)
 def test_beam_search_returns_a_live_hypothesis_if_none_ends(model):
     model.decoder_norm.bias -= 50 * model.target_embedding[EOS]
     groups = decode(model, SOURCES, 2, lambda stepper, _: beam_search(stepper, 0.6))
@@ -196,6 +205,24 @@ def test_control_tokens_are_never_written(texts):
     groups = texts.sample_lines(["a b c"] * 50, Sampling(hbar=0))
     ids = {i for group in groups for one in group for i in one.ids}
     assert ids == set(range(SPECIALS, len(texts.model.target)))
+
+
+def test_a_list_of_folders_opens_as_an_ensemble_if_their_codecs_are_equal(tmp_path):
+    en, de, other = learn_codec("en", ["a b c"]), learn_codec("de", ["x y z"]), learn_codec("de", ["u v w"])
+    sides = {"a": (en, de, 15), "b": (en, de, 7), "other": (en, other, 15), "back": (de, en, 15)}
+    for seed, (name, rest) in enumerate(sides.items()):
+        Model(network(types=len(en), seed=seed), *rest).save(tmp_path / name)
+
+    def opened(*names):
+        return load([tmp_path / name for name in names], "cpu")
+
+    alone, twice, both = (opened(*names).sample(["a b c"], 0, 8) for names in ("a", "aa", "ab"))
+    assert alone == twice != both
+    assert opened("a", "b").model.max_length == 7
+    faults = {("a", "other"): "other cannot .* vocabularies differ", ("a", "back"): "the other de to en", (): "empty"}
+    for names, message in faults.items():
+        with pytest.raises(SemaugError, match=message):
+            opened(*names)
 
 
 def test_a_gate_that_fails_to_compile_is_reported_once_and_changes_nothing(texts, monkeypatch):
