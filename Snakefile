@@ -2,13 +2,14 @@
 
 from snakemake.utils import min_version
 
-from semaug.runner.workflow import RULES, TARGETS, Experiment
+from semaug.runner.execution import TARGETS
+from semaug.runner.workflow import Experiment
 
 min_version("9.27")
 
-experiment = Experiment(workflow, config)
+experiment = Experiment(workflow, config, checkpoints)
 
-# An artefact's path names the job that was planned for it, so every working rule has this one command.
+# An artefact's path names the job that was planned for it, so the working rules share one command.
 BUILD = "semaug build {output:q} --threads {threads} --gpus {resources.gpu} --log {log:q}"
 
 
@@ -32,8 +33,8 @@ for target in ["all", *TARGETS]:
 
 include: "rules/prepare.smk"
 include: "rules/train.smk"
-include: "rules/synthesize.smk"
+include: "rules/generate.smk"
 include: "rules/evaluate.smk"
-include: "rules/variation.smk"
+include: "rules/variants.smk"
 include: "rules/report.smk"
 include: "rules/share.smk"

@@ -34,7 +34,7 @@ class Experiment:
         return only
 
     def results(self, stage: str) -> dict[str, Any]:
-        return dict(record(self.artefact(stage))["results"])
+        return record(self.artefact(stage)).results
 
     def disk_bytes(self, stage: str) -> int:
         return sum(file.stat().st_size for file in self.artefact(stage).rglob("*") if file.is_file())

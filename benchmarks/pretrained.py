@@ -27,7 +27,7 @@ from semaug.models.network import Network
 from semaug.ops.devices import keep_freed_memory
 from semaug.pretrained import marian, seq2seq
 from semaug.pretrained.checkpoint import Checkpoint
-from semaug.settings.decoding import Sampling
+from semaug.settings.decoding import Sample
 from semaug.text.lines import blocks, read_lines
 
 SAMPLES, BATCH = 3, 64
@@ -59,7 +59,7 @@ def made_up(config: transformers.PretrainedConfig, folder: Path) -> Checkpoint:
 def ours(model: Model[Network], lines: list[str]) -> int:
     model.network.eval()
     return sum(
-        one.steps for group in Translator(model).sample_lines(lines, Sampling(hbar=0, samples=SAMPLES)) for one in group
+        one.steps for group in Translator(model).sample_lines(lines, Sample(hbar=0, samples=SAMPLES)) for one in group
     )
 
 

@@ -1,32 +1,41 @@
-rule score_system:
-    """Translate one test set with one system, and score it."""
+from semaug.jobs.evaluate import Evaluate, Validate
+
+
+rule validate_system:
+    """Score one model on validation data, and look at its paraphrases and its latent."""
     input:
-        experiment.inputs("evaluated"),
+        model=experiment.input(Validate, "model"),
+        corpus=experiment.input(Validate, "prepared"),
+        paraphrases=experiment.input(Validate, "paraphrases"),
+        downloads=experiment.input(Validate, "valid"),
     output:
-        directory(experiment.output("evaluated")),
+        directory(experiment.output(Validate)),
     log:
-        experiment.log("evaluated"),
+        experiment.log(Validate),
     conda:
         "../envs/semaug.yaml"
-    threads: experiment.threads("evaluated")
+    threads: experiment.threads("validate_system")
     resources:
-        **experiment.resources("evaluated"),
+        **experiment.resources("validate_system"),
     shell:
         BUILD
 
 
-rule validate_system:
-    """Score one system on validation data, and look at its paraphrases and its latent."""
+rule score_system:
+    """Translate one test set with one model, and score it."""
     input:
-        experiment.inputs("validated"),
+        model=experiment.input(Evaluate, "model"),
+        corpus=experiment.input(Evaluate, "prepared"),
+        seen=experiment.input(Evaluate, "others"),
+        downloads=experiment.input(Evaluate, "test"),
     output:
-        directory(experiment.output("validated")),
+        directory(experiment.output(Evaluate)),
     log:
-        experiment.log("validated"),
+        experiment.log(Evaluate),
     conda:
         "../envs/semaug.yaml"
-    threads: experiment.threads("validated")
+    threads: experiment.threads("score_system")
     resources:
-        **experiment.resources("validated"),
+        **experiment.resources("score_system"),
     shell:
         BUILD

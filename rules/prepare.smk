@@ -1,16 +1,33 @@
+from semaug.jobs.importing import Import
+from semaug.jobs.prepare import Download, Monolingual, Prepare, Tokenize
+
+
 rule download_file:
     """Fetch a corpus and check its checksum. It runs here, since compute nodes may have no network."""
-    input:
-        experiment.inputs("downloaded"),
     output:
-        directory(experiment.output("downloaded")),
+        directory(experiment.output(Download)),
     log:
-        experiment.log("downloaded"),
+        experiment.log(Download),
     localrule: True
     conda:
         "../envs/semaug.yaml"
     resources:
-        **experiment.resources("downloaded"),
+        **experiment.resources("download_file"),
+    shell:
+        BUILD
+
+
+rule import_model:
+    """Copy a pretrained model into the store. It runs here, since compute nodes may have no network."""
+    output:
+        directory(experiment.output(Import)),
+    log:
+        experiment.log(Import),
+    localrule: True
+    conda:
+        "../envs/semaug.yaml"
+    resources:
+        **experiment.resources("import_model"),
     shell:
         BUILD
 
@@ -18,16 +35,17 @@ rule download_file:
 rule tokenize_shard:
     """Tokenise one part of the corpus."""
     input:
-        experiment.inputs("tokenized"),
+        downloads=experiment.input(Tokenize, "train"),
+        start=experiment.input(Tokenize, "codecs"),
     output:
-        temp(directory(experiment.output("tokenized"))),
+        temp(directory(experiment.output(Tokenize))),
     log:
-        experiment.log("tokenized"),
+        experiment.log(Tokenize),
     conda:
         "../envs/semaug.yaml"
-    threads: experiment.threads("tokenized")
+    threads: experiment.threads("tokenize_shard")
     resources:
-        **experiment.resources("tokenized"),
+        **experiment.resources("tokenize_shard"),
     shell:
         BUILD
 
@@ -35,15 +53,35 @@ rule tokenize_shard:
 rule prepare_corpus:
     """Clean, learn and apply subwords, and write ids."""
     input:
-        experiment.inputs("prepared"),
+        shards=experiment.input(Prepare, "shards"),
+        downloads=experiment.input(Prepare, "train", "valid", "test", "reuse"),
+        start=experiment.input(Prepare, "codecs"),
     output:
-        directory(experiment.output("prepared")),
+        directory(experiment.output(Prepare)),
     log:
-        experiment.log("prepared"),
+        experiment.log(Prepare),
     conda:
         "../envs/semaug.yaml"
-    threads: experiment.threads("prepared")
+    threads: experiment.threads("prepare_corpus")
     resources:
-        **experiment.resources("prepared"),
+        **experiment.resources("prepare_corpus"),
+    shell:
+        BUILD
+
+
+rule prepare_mono:
+    """Clean and encode monolingual text."""
+    input:
+        corpus=experiment.input(Monolingual, "prepared"),
+        downloads=experiment.input(Monolingual, "texts", "held_out"),
+    output:
+        directory(experiment.output(Monolingual)),
+    log:
+        experiment.log(Monolingual),
+    conda:
+        "../envs/semaug.yaml"
+    threads: experiment.threads("prepare_mono")
+    resources:
+        **experiment.resources("prepare_mono"),
     shell:
         BUILD

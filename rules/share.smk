@@ -1,13 +1,17 @@
+from semaug.jobs.kinds import KINDS
+
+
 rule fetch_shared:
     """Copy an artefact from the shared cache instead of making it."""
     input:
-        experiment.shared_inputs,
+        parents=experiment.shared,
     output:
-        directory(experiment.output("{stage}")),
+        directory(experiment.output()),
     log:
-        experiment.log("{stage}"),
+        experiment.log(),
     wildcard_constraints:
-        stage="[a-z]+",
+        stage="|".join(KINDS),
+        name="[^/]+",
     localrule: True
     conda:
         "../envs/semaug.yaml"
@@ -15,5 +19,6 @@ rule fetch_shared:
         "semaug fetch {output:q} --log {log:q}"
 
 
-for maker in RULES.values():
-    workflow.ruleorder("fetch_shared", maker)
+for kind in KINDS.values():
+    for maker in kind.made_by:
+        workflow.ruleorder("fetch_shared", maker)

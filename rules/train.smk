@@ -1,66 +1,80 @@
+from semaug.jobs.train import Choose, Train
+
+
 rule train_reverse:
-    """Train the target-to-source model that writes the synthetic sources."""
+    """Train a model from target to source, from scratch."""
     input:
-        experiment.inputs("reverse"),
+        corpus=experiment.input(Train, "prepared"),
+        synthetic=experiment.input(Train, "data"),
     output:
-        directory(experiment.output("reverse")),
+        directory(experiment.output(Train)),
     log:
-        experiment.log("reverse"),
+        experiment.log(Train),
+    wildcard_constraints:
+        name="reverse-[^/]+",
     conda:
         "../envs/semaug.yaml"
-    threads: experiment.threads("reverse")
+    threads: experiment.threads("train_reverse")
     resources:
-        **experiment.resources("reverse"),
+        **experiment.resources("train_reverse"),
     shell:
         BUILD
 
 
 rule train_start:
-    """Train the forward model from which every system starts."""
+    """Train a model from source to target, or of both directions, from scratch."""
     input:
-        experiment.inputs("start"),
+        corpus=experiment.input(Train, "prepared"),
+        synthetic=experiment.input(Train, "data"),
     output:
-        directory(experiment.output("start")),
+        directory(experiment.output(Train)),
     log:
-        experiment.log("start"),
+        experiment.log(Train),
+    wildcard_constraints:
+        name="start-[^/]+",
     conda:
         "../envs/semaug.yaml"
-    threads: experiment.threads("start")
+    threads: experiment.threads("train_start")
     resources:
-        **experiment.resources("start"),
+        **experiment.resources("train_start"),
     shell:
         BUILD
 
 
 rule train_system:
-    """Give the starting point the further updates of one system."""
+    """Go on training a model."""
     input:
-        experiment.inputs("systems"),
+        init=experiment.input(Train, "init"),
+        corpus=experiment.input(Train, "prepared"),
+        synthetic=experiment.input(Train, "data"),
     output:
-        directory(experiment.output("systems")),
+        directory(experiment.output(Train)),
     log:
-        experiment.log("systems"),
+        experiment.log(Train),
+    wildcard_constraints:
+        name="system-[^/]+",
     conda:
         "../envs/semaug.yaml"
-    threads: experiment.threads("systems")
+    threads: experiment.threads("train_system")
     resources:
-        **experiment.resources("systems"),
+        **experiment.resources("train_system"),
     shell:
         BUILD
 
 
-rule import_model:
-    """Copy a pretrained model into the store. It runs here, since compute nodes may have no network."""
+rule choose_model:
+    """Take the best of several models on validation data."""
     input:
-        experiment.inputs("imported"),
+        models=experiment.input(Choose, "models"),
+        scores=experiment.input(Choose, "validated"),
     output:
-        directory(experiment.output("imported")),
+        directory(experiment.output(Choose)),
     log:
-        experiment.log("imported"),
+        experiment.log(Choose),
     localrule: True
     conda:
         "../envs/semaug.yaml"
     resources:
-        **experiment.resources("imported"),
+        **experiment.resources("choose_model"),
     shell:
         BUILD

@@ -32,6 +32,7 @@ set-threads:
   tokenize_shard: 16
   prepare_corpus: 8
   prepare_mono: 8
+  adopt_pairs: 8
   train_reverse: 4
   train_start: 4
   train_system: 4

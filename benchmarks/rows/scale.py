@@ -55,7 +55,7 @@ def _cost(options: Options, copies: int, settings: dict[str, Any], target: str) 
     kept = experiment.results("prepared")["kept"]
     stage, remark = "prepared", f"{kept:,} pairs"
     if target == "synthesize":  # each size has its own model, whose samples may be longer or shorter
-        stage = "synthetic"
+        stage = "generated"
         remark += f" and {experiment.results(stage)['steps']:,} sampled tokens"
     cost = Cost(kept, seconds, max(samples), experiment.disk_bytes(stage), remark)
     for used in (folder, experiment.folder):

@@ -15,7 +15,7 @@ from semaug.decoding.hypothesis import Hypothesis
 from semaug.decoding.stepper import Stepper
 from semaug.ops.devices import keep_freed_memory
 from semaug.pretrained.opening import open_translator
-from semaug.settings.decoding import Sampling
+from semaug.settings.decoding import Sample
 
 TRIALS = 2
 
@@ -41,7 +41,7 @@ def measure(task: Task) -> object:
     def search(part: Ragged) -> list[list[Hypothesis]]:
         if task.search == "beam":
             return decode(translator.model.network, part, task.beam, lambda step, _: beam_search(step, task.alpha))
-        sampling = Sampling(hbar=math.inf, samples=1) if task.search == "greedy" else Sampling(samples=task.samples)
+        sampling = Sample(hbar=math.inf, samples=1) if task.search == "greedy" else Sample(samples=task.samples)
         return translator.sample_ids(part, np.arange(len(part)), sampling)
 
     if task.search == "greedy":

@@ -10,7 +10,7 @@ from benchmarks.workers.task import Task, serve
 from semaug.data.batches import Batches, Part
 from semaug.data.buckets import by_length
 from semaug.data.packing import row_width
-from semaug.data.ragged import Ragged
+from semaug.data.ragged import Groups, Ragged
 from semaug.models.architecture import Architecture
 from semaug.models.kinds import build
 from semaug.ops.devices import choose_device, keep_freed_memory
@@ -32,7 +32,7 @@ def train(task: Task) -> dict[str, float]:
     synthetic = Ragged.open(Path(task.corpus, "synthetic")) if task.scn else None
     width = row_width(task.longest)
     batches = Batches(
-        [Part(source, target, synthetic)],
+        [Part(source, target, synthetic and Groups(synthetic, np.arange(len(target)), np.ones(len(target), int)))],
         max(1, round(task.batch_tokens / width)),
         width,
         (1, 0),

@@ -8,4 +8,4 @@ systems:
   - {name: both+syn, base: syn, directions: both}
   - {name: both+tagged-syn, base: both+syn, tag: true}
   - {name: both+scn, base: scn, directions: both}
-  - {name: both+rdrop, base: both, agreement: 1}
+  - {name: both+rdrop, base: both, consistency: 1}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from semaug.errors import SemaugError
+from semaug.files import workflow_folder
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -13,7 +14,12 @@ if TYPE_CHECKING:
     from semaug.decoding.translator import Translator
     from semaug.settings.section import Device, Precision
 
-__all__ = ["SemaugError", "load"]
+__all__ = ["SemaugError", "load", "snakefile"]
+
+
+def snakefile() -> str:
+    """The path of the workflow, for `include:` or `module` in a Snakefile of your own."""
+    return str(workflow_folder() / "Snakefile")
 
 
 def load(

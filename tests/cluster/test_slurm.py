@@ -147,7 +147,7 @@ def test_training_outlasts_the_time_limit_without_using_a_retry(tmp_path, start,
     folder = folder_for(tmp_path, config, {"time_limit": 1}, retries=0)
     semaug(folder, "run", "prepare", *LOCAL)
     run = start(folder, "reverse", *SLURM)
-    until(lambda: "update 100 " in log_of(folder, "reverse"))
+    until(lambda: "update 100 " in log_of(folder, "trained"))
     trainer = trainer_of(folder)
     trainer.suspend()  # so that the minute runs out however fast this machine is
     until(lambda: seconds(slurm("squeue", "--noheader", "--jobs", submitted(folder)[0][2], "--format", "%L")) < 22)
@@ -163,12 +163,12 @@ def test_training_survives_scancel_and_a_kill_in_mid_save(tmp_path, start, long_
     folder = folder_for(tmp_path, config | {"engine": {"checkpoint_minutes": 0.002}})
     semaug(folder, "run", "prepare", *LOCAL)
     run = start(folder, "reverse", *SLURM)
-    until(lambda: "update 100 " in log_of(folder, "reverse"))
+    until(lambda: "update 100 " in log_of(folder, "trained"))
     slurm("scancel", submitted(folder)[0][2])
-    until(lambda: "was stopped after update" in log_of(folder, "reverse"), pause=0.01)
+    until(lambda: "was stopped after update" in log_of(folder, "trained"), pause=0.01)
 
-    until(lambda: "resuming after update" in log_of(folder, "reverse"))
-    trainer, [scratch] = trainer_of(folder), folder.glob("results/store/work/reverse/*/scratch-*")
+    until(lambda: "resuming after update" in log_of(folder, "trained"))
+    trainer, [scratch] = trainer_of(folder), folder.glob("results/store/work/trained/*/scratch-*")
 
     def caught_saving():
         trainer.suspend()
@@ -194,7 +194,7 @@ def test_after_snakemake_is_killed_the_documented_command_finishes_the_run(tmp_p
     def let_the_orphan_end():
         release(folder, 0)
         until(lambda: submitted(folder)[0][1] == "COMPLETED")
-        return record(next((folder / "results/store/reverse").iterdir()))
+        return record(next((folder / "results/store/trained").iterdir()))
 
     made = let_the_orphan_end() if orphan_ends == "before the restart" else None
     semaug(folder, "run", "--unlock")
@@ -204,7 +204,7 @@ def test_after_snakemake_is_killed_the_documented_command_finishes_the_run(tmp_p
         made = let_the_orphan_end()
         release(folder, 1)
     succeeds(run, folder)
-    assert record(next((folder / "results/store/reverse").iterdir())) == made  # nothing was trained twice
+    assert record(next((folder / "results/store/trained").iterdir())) == made  # nothing was trained twice
     assert weights(folder)
 
 
@@ -214,7 +214,7 @@ def test_a_job_that_truly_fails_is_not_retried_for_ever(tmp_path, start):
     semaug(folder, "run", "prepare", *LOCAL)
     assert start(folder, "reverse", *SLURM).wait(300) == 1
     assert [(state, restarts, gpu) for _, state, _, restarts, gpu in submitted(folder)] == [("FAILED", 0, True)] * 2
-    assert "was given a GPU" in log_of(folder, "reverse")
+    assert "was given a GPU" in log_of(folder, "trained")
 
 
 def release(folder, number=0):
@@ -230,8 +230,8 @@ def test_a_queued_job_keeps_its_settings_when_the_config_is_edited(tmp_path, sta
     write_config(folder, config | {"source": "de", "target": "en", "train": {"updates": 3}})
     release(folder)
     succeeds(run, folder)
-    [made] = (folder / "results/store/reverse").iterdir()
-    assert (record(made)["results"]["updates"], made.name[:5]) == (8, "de-en")
+    [made] = (folder / "results/store/trained").iterdir()
+    assert (record(made).results["updates"], (made / "model/model.json").read_text().count('"source": "de"')) == (8, 1)
     assert jobs_of(folder)["prepare_corpus"] == jobs_of(folder)["train_reverse"] == 1  # the swap reuses nothing
 
 
@@ -255,9 +255,9 @@ def test_a_full_disk_leaves_no_artefact_and_the_run_finishes_once_there_is_room(
     semaug(folder, "run", "prepare", *LOCAL)
     slurm("mount", "-o", f"remount,size={shutil.disk_usage(store).used + 300_000}", store)
     assert start(folder, "reverse", *SLURM).wait(300) == 1
-    assert "No space left" in log_of(folder, "reverse")
-    assert "Traceback" not in log_of(folder, "reverse")
-    assert not list(store.glob("reverse/*"))
+    assert "No space left" in log_of(folder, "trained")
+    assert "Traceback" not in log_of(folder, "trained")
+    assert not list(store.glob("trained/*"))
     slurm("mount", "-o", "remount,size=50m", store)
     succeeds(start(folder, "reverse", *SLURM), folder)
     semaug(roomy, "run", "reverse", *LOCAL)

@@ -11,7 +11,7 @@ from toys import forget, make, network, packed, results, sentences, toy_config
 
 from semaug.decoding.translator import Translator
 from semaug.models.folder import Model
-from semaug.settings.decoding import Sampling
+from semaug.settings.decoding import Sample
 from semaug.settings.training import Engine
 from semaug.stages import runtime
 from semaug.training.objective import Loss
@@ -84,7 +84,7 @@ def test_replayed_latent_updates_of_several_shapes_follow_eager_ones(kind, laten
 def test_a_gpu_draws_the_variants_that_a_cpu_does(kind, latent):
     def variants(device):
         translator = Translator(Model(latent_network(kind, latent).to(device), None, None, 63))
-        groups = translator.sample_ids(SIDES[0], np.arange(5), Sampling(hbar=math.inf), draw_latents=True)
+        groups = translator.sample_ids(SIDES[0], np.arange(5), Sample(hbar=math.inf), draw_latents=True)
         return [one.ids[:5] for group in groups for one in group]
 
     assert variants("cuda") == variants("cpu")
@@ -107,7 +107,7 @@ def test_dropout_follows_the_seed_of_the_update(device, engine):
 def test_a_gpu_samples_what_a_cpu_does(compiled):
     def samples(device, compiled):
         translator = Translator(Model(network(scn=True).to(device), None, None, 63), compiled)
-        groups = translator.sample_ids(sentences([1, 9, 4, 30, 2]), np.arange(5), Sampling(hbar=4))
+        groups = translator.sample_ids(sentences([1, 9, 4, 30, 2]), np.arange(5), Sample(hbar=4))
         return [one.ids for group in groups for one in group]
 
     assert samples("cuda", compiled) == samples("cpu", False)

@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 import torch
-from toys import sentences
+from toys import documented, sentences
 
 from semaug.data.buckets import bucket
 from semaug.data.packing import pack
@@ -18,17 +18,7 @@ from semaug.training.terms import LatentKL, SemanticKL
 
 CPU, META = torch.device("cpu"), torch.device("meta")
 K = 3
-OWN_TERM = '''\
-from semaug.training.terms import Term
-
-
-class Norm(Term):
-    """The mean square of the decoder's states."""
-
-    def value(self, views, noise):
-        states = views.decode().states  # [rows, positions, width]
-        return views.total(states.float().square().mean(-1))
-'''
+OWN_TERM = documented("A loss term", "python")
 TRAINING = Training(updates=40, batch_tokens=32, lr=0.01, warmup=5, validate_every=5, average=2)
 LATENT = list(product(("transformer", "lstm"), ("sent", "sdec")))
 latent_models = pytest.mark.parametrize(("kind", "latent"), LATENT)

@@ -4,11 +4,13 @@ import json
 import os
 import random
 import re
+import runpy
 import shutil
 import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,11 +18,12 @@ import torch
 import yaml
 
 from semaug.data.packing import pack
-from semaug.data.ragged import Ragged
+from semaug.data.ragged import Groups, Ragged
 from semaug.models.architecture import Architecture
 from semaug.models.transformer import Transformer
 from semaug.plan.plan import Plan
 from semaug.runner.build import build
+from semaug.runner.migration import migrated
 from semaug.settings.config import parse_config
 from semaug.store.spares import drop_spare
 from semaug.text.codec import SPECIALS, Codec, count_pieces, vocabulary
@@ -83,7 +86,7 @@ def write_config(folder, config, name="config.yaml"):
 
 
 def plan_of(config):
-    return Plan(parse_config(config))
+    return migrated(Plan(parse_config(config)))
 
 
 def build_artefact(plan, path, gpus=0):
@@ -92,7 +95,10 @@ def build_artefact(plan, path, gpus=0):
         for parent in plan.jobs[path].inputs:
             build_artefact(plan, parent, gpus)
         plan.jobs[path].save()
-        build(path, torch.get_num_threads(), gpus)
+        if (script := ROOT / f"workflow/scripts/{path.parent.name}.py").exists():
+            runpy.run_path(script, {"snakemake": SimpleNamespace(output=[path])})
+        else:
+            build(path, torch.get_num_threads(), gpus)
 
 
 def make(config, target, gpus=0):
@@ -149,3 +155,18 @@ def sentences(lengths, types=100, seed=0):
 def packed(count, sides, seed=0, width=32):
     lengths = np.random.default_rng(seed).integers(1, 12, (sides, count))
     return pack([sentences(side, seed=seed + i) for i, side in enumerate(lengths)], width)
+
+
+def documented(heading, language):
+    """The first example in this language under a heading of docs/extending.md."""
+    section = (ROOT / "docs/extending.md").read_text().partition(f"\n## {heading}\n")[2]
+    return re.search(f"```{language}\n(.*?)```", section, re.DOTALL)[1]
+
+
+def groups(sentences, size):
+    return Groups(sentences, np.arange(0, len(sentences), size), np.full(len(sentences) // size, size))
+
+
+def stored(folder, pattern):
+    """The artefacts of a working folder whose paths in the store match."""
+    return sorted((folder / "results/store").glob(pattern))

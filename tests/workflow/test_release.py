@@ -16,20 +16,27 @@ from safetensors.torch import load_file
 from toys import ROOT, build_artefact, jobs_of, plan_of, results
 
 import semaug
+from semaug.data.pairs import Pairs
+from semaug.store.spares import drop_spare
 
 SYSTEMS = ["baseline", "syn", "scn", "tagged", "rdrop", "both", "sdec", "lstm"]
 
 
-@pytest.fixture
-def released(here):
+def unpack():
     with tarfile.open(ROOT / "tests/release/0.2.0.tar.xz") as archive:
         archive.extractall(filter="data")
+
+
+@pytest.fixture
+def released(here):
+    unpack()
     return plan_of(yaml.safe_load(Path("config.yaml").read_text()))
 
 
 def remade(plan, artefact):
     """The release's artefact, and the same one as it is made today."""
     old = Path(shutil.move(artefact, "old"))
+    drop_spare(artefact)
     build_artefact(plan, artefact)
     return old, artefact
 
@@ -64,15 +71,16 @@ def test_training_has_the_same_losses(released, model):
 
 @pytest.mark.parametrize("system", ["baseline", "both", "sdec", "lstm"])
 def test_training_from_scratch_has_the_same_losses(released, system):
-    [start] = [
-        path for path in released.jobs[released.view[f"models/{system}"].parent].parents if "start" in path.parts
-    ]
+    start = released.jobs[released.view[f"models/{system}"].parent].init
     assert_same_training(*remade(released, start))
 
 
 @pytest.mark.parametrize("corpus", ["synthetic", "synthetic-mono", "synthetic-mono-for-tagged", "synthetic-for-both"])
 def test_synthesis_writes_the_same_sources(released, corpus):
     old, new = (artefact / "corpus" for artefact in remade(released, released.view[corpus].parent))
+    for name in ("given.ids", "given.offsets", "lines", "matches"):
+        assert (new.parent / name).read_bytes() == (old.parent / name).read_bytes()
+    assert share_alike(*(Pairs(folder.parent).written.sentences.tolist() for folder in (new, old))) > 0.98
     assert lines(new / "train.de.gz") == lines(old / "train.de.gz")
     assert share_alike(lines(new / "train.en.gz"), lines(old / "train.en.gz")) > 0.98
     then, now = ([row.split("\t") for row in lines(folder / "samples.tsv.gz")[1:]] for folder in (old, new))
@@ -109,6 +117,17 @@ def test_a_checkpoint_resumes_to_the_same_weights(released, caplog):
     torch.testing.assert_close(now["target_embedding"], then["target_embedding"], atol=2e-3, rtol=0)
 
 
-def test_a_finished_store_is_found_again(released):
+@pytest.mark.parametrize("cached", [False, True], ids=["in the store", "in the shared cache"])
+def test_finished_work_is_found_again_and_stays_as_it_is(here, cached):
+    unpack()
+    stages = ["prepared", "monolingual", "reverse", "start", "synthetic", "systems"]
+    if cached:
+        Path("cache").mkdir()
+        for artefact in [path for stage in stages for path in Path("results/store", stage).iterdir()]:
+            artefact.rename(f"cache/{artefact.parent.name}-{artefact.name}")
+        shutil.rmtree("results")
+    before = {file: file.read_bytes() for file in Path().rglob("*.*") if file.is_file()}
     cheap = {"measure_samples", "validate_system", "score_system", "measure_variants", "diagnose_latents"}
-    assert set(jobs_of(".")) <= cheap | {"write_sweep", "write_report"}
+    jobs = jobs_of(".", *["--config", "shared_cache=cache"] * cached)
+    assert set(jobs) <= cheap | {"write_sweep", "write_report"}
+    assert [file for file, content in before.items() if file.read_bytes() != content] == []

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 from filelock import FileLock
-from toys import jobs_of, make, semaug, toy_config, write_config
+from toys import jobs_of, make, semaug, stored, toy_config, write_config
 
 from semaug import SemaugError
 from semaug.files import write_json
@@ -19,7 +19,7 @@ from semaug.runner.sharing import fetch, publish
 from semaug.runner.status import status
 from semaug.settings.config import parse_config
 from semaug.store.paths import beside
-from semaug.store.records import record, whole_record
+from semaug.store.records import joint_digest, record, whole_record
 
 
 def plan_here(**changes):
@@ -40,7 +40,7 @@ def cache(again, tmp_path, monkeypatch):
 
 
 def test_a_partly_purged_artefact_is_rebuilt(again):
-    [evaluated] = (again / "results/store/evaluated").glob("baseline*")
+    [evaluated] = stored(again, "evaluated/system-seed1*")
     (evaluated / "translation.txt").unlink()
     assert "files of it are missing" in semaug(again, "status").out
     assert jobs_of(again) == {"score_system": 1, "write_report": 1}
@@ -49,7 +49,7 @@ def test_a_partly_purged_artefact_is_rebuilt(again):
 
 
 def test_damage_that_keeps_the_size_is_noticed_and_does_not_reach_the_view(again):
-    [weights] = (again / "results/store/systems").glob("baseline*/model/weights.safetensors")
+    [weights] = stored(again, "trained/system-seed1*/model/weights.safetensors")
     good = weights.read_bytes()
     weights.write_bytes(good[:-4000] + bytes(4000))
     assert jobs_of(again)["train_system"] == 1
@@ -58,7 +58,7 @@ def test_damage_that_keeps_the_size_is_noticed_and_does_not_reach_the_view(again
 
 
 def test_a_parent_that_is_rebuilt_unchanged_costs_no_training(again):
-    [prepared], [reverse] = ((again / "results/store" / stage).iterdir() for stage in ("prepared", "reverse"))
+    [prepared], [reverse] = stored(again, "prepared/*"), stored(again, "trained/reverse-*")
     before = record(reverse)
     (prepared / "train.hashes").unlink()
     semaug(again, "run", "reverse", "--cores", "1")
@@ -71,7 +71,7 @@ def test_a_forced_stage_is_really_made_again(again):
     [prepared] = (again / "results/store/prepared").iterdir()
     before = record(prepared)
     semaug(again, "run", "prepare", "--cores", "1", "--forcerun", "prepare")
-    assert record(prepared)["finished"] > before["finished"]
+    assert record(prepared).finished > before.finished
 
 
 def test_a_finished_model_that_snakemake_deletes_is_not_trained_again(here):
@@ -97,16 +97,20 @@ def test_another_folder_fetches_everything_and_computes_nothing(cache, again):
 
 
 def test_a_purged_entry_is_computed_with_what_follows_it(cache):
-    next(cache.glob("systems-scn*/model/weights.safetensors")).write_bytes(b"short")
+    next(cache.glob("trained-*-scn-*/model/weights.safetensors")).write_bytes(b"short")
     computed = {"train_system": 1, "validate_system": 1, "score_system": 1, "write_sweep": 1, "write_report": 1}
     assert jobs_of(".") == computed | {"fetch_shared": 13}
 
 
 def test_an_entry_that_was_made_from_another_training_of_its_parent_is_not_used(cache):
-    [start] = cache.glob("start-*")
-    write_json(start / "artefact.json", record(start) | {"digest": "other bits"})
+    [start] = cache.glob("trained-start-*")
+    (start / "model/model.json").write_text("other bits")
+    made = record(start)
+    write_json(
+        start / "artefact.json", made.model_dump() | {"digest": joint_digest(start / name for name in made.files)}
+    )
     needed = {path.parent.name for path in Inventory(plan_here()).needed}
-    assert needed == {"systems", "validated", "evaluated", "sweep", "report"}
+    assert needed == {"trained", "validated", "evaluated", "sweep", "report"}
 
 
 def test_an_entry_purged_after_planning_fails_the_fetch(cache):
@@ -133,17 +137,17 @@ def test_publishers_that_race_over_a_damaged_entry_leave_one_whole_entry(here):
 def test_status_names_the_setting_that_reruns_each_stage(again, monkeypatch):
     assert "Nothing is left" in semaug(again, "status").out
     text = semaug(again, "status", "--config", "hbar=1.5", "finetune={updates: 7}").out
-    assert re.search(r"reverse +de-en +done", text)
-    assert re.search(r"synthetic .* to do +~\d+ s +~\d+ kB +hbar: 2.5 → 1.5", text)
-    assert re.search(r"baseline-seed1 +to do .* finetune.updates: 120 → 7", text)
-    assert re.search(r"evaluated .* follows systems", text)
+    assert re.search(r"trained +reverse +done", text)
+    assert re.search(r"generated .* to do +~\d+ s +~\d+ kB +hbar: 2.5 → 1.5", text)
+    assert re.search(r"baseline +to do .* finetune.updates: 120 → 7", text)
+    assert re.search(r"evaluated .* follows trained", text)
 
     monkeypatch.chdir(again)
     plan = plan_here(seeds=2)
-    [start] = [path for path in plan.jobs if path.parent.name == "start"]
+    [start] = [path for path in plan.jobs if path.name.startswith("start-")]
     beside("logs", start).write_text("earlier\nupdate 5 of 9\n")
     with FileLock(beside("locks", start)):
-        assert re.search(r"start .* running .* update 5 of 9", status(plan))
+        assert re.search(r"start +running .* update 5 of 9", status(plan))
 
 
 def test_clean_deletes_only_what_no_experiment_uses_and_only_when_told(again):
@@ -155,14 +159,14 @@ def test_clean_deletes_only_what_no_experiment_uses_and_only_when_told(again):
 
     shutil.rmtree(again / "results/toy")
     listing = semaug(again, "clean").out
-    assert re.search(r"\d kB  results/store/systems/scn-", listing)
-    assert "baseline" not in listing
-    assert len(list((again / "results/store/systems").iterdir())) == 3
+    assert re.search(r"\d kB  results/store/trained/system-synthetic-scn-", listing)
+    assert "system-seed1" not in listing
+    assert len(stored(again, "trained/system-*")) == 3
 
     (again / ".snakemake/locks").mkdir(exist_ok=True)
     (again / ".snakemake/locks/0.output.lock").touch()
     assert "is running" in semaug(again, "clean", "--delete", check=False).err
     (again / ".snakemake/locks/0.output.lock").unlink()
     semaug(again, "clean", "--delete")
-    assert not list((again / "results/store").rglob("scn-*"))
+    assert not list((again / "results/store").rglob("*-scn-*"))
     assert jobs_of(again) == {}

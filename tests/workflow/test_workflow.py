@@ -10,7 +10,7 @@ import venv
 
 import pytest
 import yaml
-from toys import ROOT, jobs_of, results, semaug, toy_config, write_config
+from toys import ROOT, jobs_of, results, semaug, stored, toy_config, write_config
 
 AFTER_HBAR = {
     "measure_samples": 1,
@@ -76,7 +76,7 @@ def test_a_users_rule_keeps_snakemakes_triggers_and_ours_need_none(again):
 
 
 def test_systems_get_equal_updates(finished):
-    systems = list((finished / "results/store/systems").iterdir())
+    systems = stored(finished, "trained/system-*")
     assert [results(system)["updates"] for system in systems] == [120] * 3
 
 
@@ -90,7 +90,7 @@ def test_a_second_run_recomputes_nothing_even_after_a_touch_or_without_snakemake
     assert jobs_of(again) == {}
     (again / "train.en").touch()
     shutil.rmtree(again / ".snakemake")
-    for age, stage in enumerate(("prepared", "reverse", "start", "synthetic", "systems")):
+    for age, stage in enumerate(("prepared", "generated", "trained")):
         for path in (again / "results/store" / stage).rglob("*"):
             os.utime(path, (time.time() + 100 - age,) * 2)  # each newer than what was made from it
     assert jobs_of(again) == {}

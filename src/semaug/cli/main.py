@@ -73,9 +73,7 @@ def score(
     hyp: Annotated[list[Path], typer.Option(metavar="FILE", help="A translation, as raw text. Repeat it for several.")],
     ref: Annotated[list[Path], typer.Option(metavar="FILE", help="A reference. Repeat it for several.")],
     lang: Annotated[str, typer.Option(help="Their language, which chooses BLEU's tokeniser.")],
-    metric: Annotated[
-        list[str] | None, typer.Option(help="Also multi_bleu, multi_bleu_lc, mteval_v11b or mteval_v13a. Repeatable.")
-    ] = None,
+    metric: Annotated[list[str] | None, typer.Option(help="Another metric, such as multi_bleu. Repeatable.")] = None,
 ) -> None:
     """Print sacreBLEU and chrF, with their signatures, as JSON: for several translations, a list."""
     import json

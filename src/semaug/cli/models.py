@@ -72,11 +72,11 @@ def sample(
 def _filter(convert: Callable[[list[str], int], Iterable[str]]) -> None:
     """Pass blocks of standard input, each with the number of its first line, through `convert`."""
     from semaug.ops.devices import keep_freed_memory
-    from semaug.settings.decoding import Sampling
+    from semaug.settings.decoding import BLOCK
     from semaug.text.lines import blocks, decode_lines
 
     keep_freed_memory()
-    size = 1 if sys.stdin.isatty() else Sampling().block
+    size = 1 if sys.stdin.isatty() else BLOCK
     for number, lines in enumerate(blocks(decode_lines(sys.stdin.buffer, "standard input"), size)):
         sys.stdout.buffer.write("".join(f"{line}\n" for line in convert(lines, number * size + 1)).encode())
         sys.stdout.buffer.flush()

@@ -7,6 +7,7 @@ from snakemake.cli import parse_config
 
 from semaug.errors import SemaugError
 from semaug.plan.plan import Plan
+from semaug.runner.migration import migrated
 from semaug.settings.loading import load_config
 
 
@@ -19,4 +20,4 @@ def planned(arguments: list[str]) -> Plan:
         overrides = parse_config(given.config)
     except ValueError as error:
         raise SemaugError(f"--config: {error}") from None
-    return Plan(load_config(given.configfile, overrides))
+    return migrated(Plan(load_config(given.configfile, overrides)))

@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 from semaug.data.packing import pack
-from semaug.data.ragged import Ints, Ragged
+from semaug.data.ragged import Groups, Ints, Ragged
 from semaug.text.codec import BOS
 
 CHUNK_PAIRS = 1 << 15
@@ -23,28 +23,32 @@ Position = tuple[int, int]  # chunks finished, and rows taken from the next
 
 @dataclass(frozen=True)
 class Part:
-    """Pairs of one kind. An epoch visits each `weight` times."""
+    """Pairs of one kind. An epoch visits each `given` sentence `weight` times, with one of its counterparts."""
 
-    source: Ragged
-    target: Ragged
-    synthetic: Ragged | None = None  # N sources for each pair
+    real: Ragged | None  # its real counterpart. Without one, the first of its group stands in
+    given: Ragged
+    written: Groups | None = None  # its synthetic counterparts
     weight: float = 1.0
-    real: bool = True  # or else a model wrote `source` too
+    writes_targets: bool = False  # the given sentences are the sources
 
     @property
     def visits(self) -> int:
-        return math.ceil(len(self.target) * self.weight)
+        return math.ceil(len(self.given) * self.weight)
+
+    @property
+    def has_paraphrases(self) -> bool:
+        return bool(self.written and not self.writes_targets and (self.written.sizes > (self.real is None)).any())
 
     @property
     def stride(self) -> int:
         """Where an epoch takes only some of the pairs, steps of this size spread them over the whole part."""
-        size = len(self.target)
+        size = len(self.given)
         return next(step for step in count(round(0.618 * size)) if math.gcd(step, size) == 1) if self.weight % 1 else 1
 
 
 @dataclass(frozen=True)
 class Batches:
-    """An epoch comes in chunks, each strided across every part.
+    """The stream of batches. An epoch comes in chunks, each strided across every part.
 
     A chunk's rows are a function of the seed and the chunk's number, so a position is all there is to save.
     With `use="mix"` a visit takes the pair's own source or a synthetic one, each once in N + 1 epochs.
@@ -94,29 +98,35 @@ class Batches:
 
     def _examples(self, part: Part, epoch: int, stripe: int, random: np.random.Generator) -> list[Ragged]:
         """The sources and targets of a stripe. With a weight below 1, an epoch goes on where the last one stopped."""
-        pairs = (np.arange(stripe, part.visits, self.chunks) + epoch * part.visits) % max(1, len(part.target))
+        pairs = (np.arange(stripe, part.visits, self.chunks) + epoch * part.visits) % max(1, len(part.given))
         order = random.permutation(len(pairs))
-        pairs = pairs[order] * part.stride % max(1, len(part.target))
-        own = part.source.take(pairs) if part.real else self._written(part.source, pairs)
-        target = part.target.take(pairs, limit=self.width - 1)
-        if not part.synthetic:
-            return [own, own, target] if self.use == "pair" else [own, target]
-        samples = len(part.synthetic) // len(part.target)
-        if self.use == "pair":
-            return [
-                own,
-                self._written(part.synthetic, pairs * samples + random.integers(samples, size=len(pairs))),
-                target,
-            ]
-        # Choice N is the pair's own source.
-        choice = (self._random(2, stripe).integers(samples + 1, size=len(pairs))[order] + epoch) % (samples + 1)
-        either = own + self._written(part.synthetic, pairs * samples + choice % samples)
-        return [either.take(np.arange(len(pairs)) + len(pairs) * (choice < samples)), target]
+        pairs = pairs[order] * part.stride % max(1, len(part.given))
+        given, own = part.given.take(pairs, limit=self.width - 1), None if part.real is None else part.real.take(pairs)
+        other = own
+        if part.written:
+            group = part.written.take(pairs)
+            first, samples = group.starts + (own is None), group.sizes - (own is None)
+            own = self._written(part, group.starts) if own is None else own
+            if self.use == "pair" and not part.writes_targets:
+                choice = random.integers(samples.clip(min=1))
+            else:  # choice N is the pair's own
+                choice = (self._random(2, stripe).integers(samples[np.argsort(order)] + 1)[order] + epoch) % (
+                    samples + 1
+                )
+            synthetic = choice < samples
+            places = np.where(synthetic, len(pairs) + synthetic.cumsum() - 1, np.arange(len(pairs)))
+            other = (own + self._written(part, (first + choice)[synthetic])).take(places)
+        assert own is not None
+        assert other is not None
+        sources, target = ([given, given], other) if part.writes_targets else ([own, other], given)
+        return [*sources[self.use == "mix" :], target]
 
-    def _written(self, sentences: Ragged, indices: Ints) -> Ragged:
+    def _written(self, part: Part, indices: Ints) -> Ragged:
         """Only a sample that runs on can be longer than a row, which holds every real sentence."""
-        taken = sentences.take(indices, limit=self.width - 1 - self.tag)
-        return taken.prefixed(BOS) if self.tag else taken
+        assert part.written
+        tag = self.tag and not part.writes_targets
+        taken = part.written.sentences.take(indices, limit=self.width - 1 - tag)
+        return taken.prefixed(BOS) if tag else taken
 
     def _random(self, purpose: int, number: int) -> np.random.Generator:
         return np.random.default_rng([*self.seed, purpose, number])

@@ -10,7 +10,6 @@ import numpy as np
 
 from semaug.data.ragged import Ints, Ragged, append_array, map_array
 from semaug.files import read_json, write_json
-from semaug.store.records import record
 from semaug.text.cleaning import Hashes, hash_pairs
 from semaug.text.codec import Codec
 from semaug.text.conventions import Conventions
@@ -42,16 +41,18 @@ class Prepared:
 
     def hash_pairs(self, pairs: Iterable[Pair]) -> Hashes:
         """Of other text, to compare with `hashes`."""
-        conventions = Conventions(**self._index.get("conventions", {}))
-        return hash_pairs(conventions.pairs(pairs, self.codec(0).rules, self.codec(1).rules))
+        return hash_pairs(self.conventions.pairs(pairs, self.codec(0).rules, self.codec(1).rules))
+
+    @property
+    def conventions(self) -> Conventions:
+        return Conventions(**self._index.get("conventions", {}))
 
     @property
     def spans(self) -> list[tuple[int, int, float]]:
         """Where each training corpus starts and stops among the pairs, and its weight."""
         if not self.weights:
             return [(0, len(self.lines), 1.0)]
-        # A folder from 0.1.0 has the sizes only in its record.
-        sizes = self._index.get("sizes") or [corpus["size"] for corpus in record(self.folder)["settings"]["train"]]
+        sizes = self._index["sizes"]
         ends = self.lines.searchsorted(np.cumsum(sizes), side="right").tolist()
         return [span for span in zip([0, *ends], ends, self.weights, strict=False) if span[0] < span[1]]
 

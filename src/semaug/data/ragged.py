@@ -84,3 +84,25 @@ class Ragged:
     def tolist(self) -> list[list[int]]:
         ids, offsets = self.ids.tolist(), self.offsets.tolist()
         return [ids[start:end] for start, end in pairwise(offsets)]
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Runs of sentences: group i is `sizes[i]` of them from `starts[i]` on."""
+
+    sentences: Ragged
+    starts: Ints
+    sizes: Ints
+
+    def take(self, indices: Ints) -> "Groups":
+        """These groups, without a copy of their ids. An index of -1 gives an empty one."""
+        return Groups(self.sentences, self.starts[indices], self.sizes[indices] * (indices >= 0))
+
+    def __add__(self, other: "Groups") -> "Groups":
+        """Each group with the members of the other's."""
+        sizes = np.stack([self.sizes, other.sizes], 1)
+        starts = np.stack([self.starts, other.starts + len(self.sentences)], 1)
+        members = np.repeat(starts, sizes.ravel()) + ranks(sizes.ravel())
+        return Groups(
+            (self.sentences + other.sentences).take(members), sizes.sum(1).cumsum() - sizes.sum(1), sizes.sum(1)
+        )

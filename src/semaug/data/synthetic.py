@@ -19,22 +19,27 @@ Sentences = Ragged | list[str]  # as ids of the prepared corpus, or as text
 
 
 class Block(NamedTuple):
+    """The translations of some lines."""
+
     prepared: Path | None
-    sources: Sentences  # N for each target
-    targets: Sentences
-    real: Ragged | None  # each target's own source
+    side: int  # that was read
+    written: Sentences  # N for each line
+    given: Sentences
+    real: Ragged | None  # each line's own counterpart
     lines: Ints
     facts: Sequence[tuple[float, int, int]]  # all but whether it is a copy
 
 
 class Written(NamedTuple):
-    sources: Ragged  # none without a prepared corpus
+    """A block as it is stored."""
+
+    ids: Ragged  # none without a prepared corpus
     facts: NDArray[np.void]
     files: list[bytes]  # its part of each of the `corpus_files`
 
 
-def corpus_files(source: str, target: str) -> list[str]:
-    return [f"train.{source}.gz", f"train.{target}.gz", TABLE]
+def corpus_files(written: str, given: str) -> list[str]:
+    return [f"train.{written}.gz", f"train.{given}.gz", TABLE]
 
 
 def compress(text: bytes) -> bytes:
@@ -42,23 +47,23 @@ def compress(text: bytes) -> bytes:
 
 
 def write(block: Block) -> Written:
-    codecs = worker_codecs(block.prepared) if block.prepared else []
-    sources, targets = (
+    codecs = worker_codecs(block.prepared)[:: 1 if block.side else -1] if block.prepared else []
+    written, given = (
         list(map(codecs[side].decode, sentences.tolist())) if isinstance(sentences, Ragged) else sentences
-        for side, sentences in enumerate((block.sources, block.targets))
+        for side, sentences in enumerate((block.written, block.given))
     )
-    ids = block.sources
+    ids = block.written
     if not isinstance(ids, Ragged):
         ids = Ragged.of([codecs[0].encode(line) for line in ids] if codecs else [])
-    samples = len(sources) // len(targets)
+    samples = len(written) // len(given)
     facts = np.array([(*fact, False) for fact in block.facts], FACTS)
     if block.real is not None:
         real = block.real.tolist()
         facts["copies"] = [one == real[i // samples] for i, one in enumerate(ids.tolist())]
     places = ((line, number) for line in block.lines.tolist() for number in range(1, samples + 1))
     texts = (
-        (f"{line}\n" for line in sources),
-        (f"{line}\n" * samples for line in targets),
+        (f"{line}\n" for line in written),
+        (f"{line}\n" * samples for line in given),
         (f"{line}\t{n}\t{fact[0]:.4f}\n" for (line, n), fact in zip(places, block.facts, strict=True)),
     )
     return Written(ids, facts, [compress("".join(lines).encode()) for lines in texts])

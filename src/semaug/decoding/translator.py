@@ -23,13 +23,13 @@ from semaug.models.network import Network
 from semaug.ops.compiling import without_compiling
 from semaug.ops.gate import Choice, Chooser, choose
 from semaug.ops.noise import keys_of, uniforms
-from semaug.settings.decoding import Sampling, Search
+from semaug.settings.decoding import BLOCK, HBAR, Beam, Method, Sample, Search
 from semaug.settings.section import Samples, Section, Seed, validated
 from semaug.text.lines import blocks
 
 log = logging.getLogger(__name__)
 
-DEFAULT = Sampling()
+DEFAULT = Sample()
 PART = 1 << 40  # added to a line's number for each further part of it, so that parts draw independently
 
 
@@ -55,20 +55,22 @@ class Translator:
         """The best translation of each line. The defaults are the paper's for the source language."""
         given = {"beam": beam, "length_penalty": length_penalty}
         chosen = {key: value for key, value in given.items() if value is not None}
-        search = validated(Search, Search.defaults(self.model.source.language) | chosen)
-        return [self.text(best) for [best] in self.search_lines(lines, search)]
+        search = validated(Beam, Search.defaults(self.model.source.language) | chosen)
+        return [self.text(best) for [best] in self.generate(lines, search)]
 
     def sample(
         self,
         lines: Iterable[str],
-        hbar: float = DEFAULT.hbar,
+        hbar: float = HBAR,
         samples: int = DEFAULT.samples,
         seed: int = DEFAULT.seed,
         first_line: int = 1,
     ) -> list[list[str]]:
         """`samples` translations of each line. The draws depend on the seed and on the line's number."""
-        sampling = validated(Sampling, {"hbar": hbar, "samples": samples, "seed": seed})
-        return [[self.text(one) for one in group] for group in self.sample_lines(lines, sampling, first_line)]
+        sampling = validated(Sample, {"hbar": hbar, "samples": samples, "seed": seed})
+        if sampling.hbar is None:
+            raise SemaugError("hbar must be a number here: only the workflow has the validation data to choose it by")
+        return [[self.text(one) for one in group] for group in self.generate(lines, sampling, first_line)]
 
     def variants(
         self, lines: Iterable[str], variants: int = DEFAULT.samples, seed: int = DEFAULT.seed, first_line: int = 1
@@ -80,36 +82,36 @@ class Translator:
                 "variants need a model with latents, such as the systems sent and sdec. This one has none; "
                 "`sample` gives varied translations from any model."
             )
-        sampling = Sampling(hbar=math.inf, samples=chosen.variants, seed=chosen.seed)
+        sampling = Sample(hbar=math.inf, samples=chosen.variants, seed=chosen.seed)
         run = partial(self.sample_ids, sampling=sampling, draw_latents=True)
-        groups = self._by_parts(lines, run, sampling.samples, sampling.block, first_line)
+        groups = self._by_parts(lines, run, sampling.samples, first_line)
         return [[self.text(one) for one in group] for group in groups]
 
     def text(self, hypothesis: Hypothesis) -> str:
         return self.model.target.decode(hypothesis.ids)
 
-    def search_lines(self, lines: Iterable[str], search: Search, keep: int = 1) -> list[list[Hypothesis]]:
-        if search.beam == 1:  # greedy, which is what users mean by a beam of one
-            return self.sample_lines(lines, Sampling(hbar=math.inf, samples=1))
+    def generate(self, lines: Iterable[str], method: Method, first_line: int = 1) -> list[list[Hypothesis]]:
+        """The N hypotheses of each line."""
+        if isinstance(method, Sample):
+            return self._by_parts(lines, partial(self.sample_ids, sampling=method), method.samples, first_line)
+        if method.beam == 1:  # greedy, which is what users mean by a beam of one
+            return self.generate(lines, Sample(hbar=math.inf, samples=1))
 
         def run(sentences: Ragged, _: Ints) -> list[list[Hypothesis]]:
-            network, alpha = self.model.network, search.length_penalty
-            return decode(network, sentences, search.beam, lambda stepper, _: beam_search(stepper, alpha, keep))
+            search = partial(beam_search, alpha=method.length_penalty, keep=method.samples)
+            return decode(self.model.network, sentences, method.beam, lambda stepper, _: search(stepper))
 
-        return self._by_parts(lines, run, keep, DEFAULT.block, 1)
-
-    def sample_lines(self, lines: Iterable[str], sampling: Sampling, first_line: int = 1) -> list[list[Hypothesis]]:
-        run = partial(self.sample_ids, sampling=sampling)
-        return self._by_parts(lines, run, sampling.samples, sampling.block, first_line)
+        return self._by_parts(lines, run, method.samples, first_line)
 
     def sample_ids(
-        self, sentences: Ragged, lines: Ints, sampling: Sampling, draw_latents: bool = False
+        self, sentences: Ragged, lines: Ints, sampling: Sample, draw_latents: bool = False
     ) -> list[list[Hypothesis]]:
         def run(stepper: Stepper, batch: Ints) -> list[list[Hypothesis]]:
             if draw_latents and isinstance(stepper.decoding, LatentDecoding):
                 keys = keys_of(sampling.seed, lines[batch], sampling.samples)
                 stepper.decoding.keys = torch.from_numpy(keys).to(stepper.sentences.device)
             noise = uniforms(sampling.seed, lines[batch], sampling.samples, stepper.max_steps)
+            assert sampling.hbar is not None
             return sample(stepper, torch.from_numpy(noise).to(stepper.sentences.device), sampling.hbar, self._choose)
 
         return decode(self.model.network, sentences, sampling.samples, run)
@@ -131,14 +133,13 @@ class Translator:
         lines: Iterable[str],
         run: Callable[[Ragged, Ints], list[list[Hypothesis]]],
         group: int,
-        block_size: int,
         first_line: int,
     ) -> list[list[Hypothesis]]:
         """Each line's hypotheses. An overlong line is decoded in parts, which are joined. An empty one has no parts."""
         if isinstance(lines, str):
             raise TypeError("expected a list of lines, not one string")
         codec, results = self.model.source, []
-        for block in blocks(enumerate(lines, first_line), block_size):
+        for block in blocks(enumerate(lines, first_line), BLOCK):
             for number, given in block:
                 if not isinstance(given, str):  # pandas gives NaN for an empty cell
                     raise SemaugError(f"line {number} is {given!r:.40}, not text. Give '' for an empty line.")

@@ -17,7 +17,7 @@ class Diversity(TypedDict):
     syn_syn: float | None  # the same between two samples of one target, if there are two
 
 
-def measure(samples: Sequence[Sequence[str]], real: Sequence[str], language: str) -> Diversity:
+def diversity(samples: Sequence[Sequence[str]], real: Sequence[str], language: str) -> Diversity:
     groups = [[words(sample, language) for sample in group] for group in samples]
     originals = [words(line, language) for line in real]
     to_real = [distance(one, other) for group, other in zip(groups, originals, strict=True) for one in group]

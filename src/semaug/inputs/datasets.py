@@ -18,7 +18,8 @@ from semaug.text.formats.aligned import Segment
 READER_VERSION = 4  # raise it when the same files would be read as other pairs
 LINES_VERSION = 3  # the same for plain lines alone, so that a download of them keeps its key when other readers change
 TEST_SET = "test"  # the prefix of a test set's files in its artefact
-GUESS = {"size": 100_000, "bytes": 20_000_000}  # for a file that is not downloaded yet
+AWAITED = "awaited"  # the digest of a corpus that a rule has still to write
+GUESS: dict[str, Any] = {"size": 100_000, "bytes": 20_000_000}  # for a file that is not downloaded yet
 
 
 class Dataset(Section):

@@ -1,4 +1,4 @@
-"""A job's fields are all that its stage may read, and make its key."""
+"""The base of all jobs, and how a job's fields make its key."""
 
 import json
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field
 from xxhash import xxh3_64_hexdigest
 
 from semaug.files import write_json
@@ -30,27 +30,48 @@ class Needs(Section):
         return self.gpu_seconds if gpu else self.cpu_seconds
 
 
+class Outcome(BaseModel):
+    """What a stage tells of its artefact, in the record."""
+
+    model_config = ConfigDict(ser_json_inf_nan="strings")
+
+
 class Job(Section):
+    """The description of one artefact: all that its stage may read."""
+
     stage: ClassVar[str]  # its folder in the store
     maker: ClassVar[str]  # its function in semaug.stages; by name, so that a stage imports only what it needs
+    made_by: ClassVar[tuple[str, ...]]  # rules of the workflow, one for each role
     version: ClassVar[int] = 1  # raise it, in the subclass, whenever a change of code alters the artefact
     shareable: ClassVar[bool] = True
 
-    label: str  # for people; made only of keyed settings, so that one key has one path
+    label: str  # for people
     needs: Needs
     shards: list[Path] = Field(default=[])  # temporary artefacts that it gathers
     cache: str | None = None
+
+    @property
+    def stem(self) -> str:
+        """The start of its artefact's name. It is made only of keyed settings, so that one key has one path."""
+        return self.label
+
+    @property
+    def rule(self) -> str:
+        return self.made_by[0]
 
     @cached_property
     def path(self) -> Path:
         keyed = self.model_dump(exclude=UNKEYED, context="key")
         text = json.dumps([self.stage, self.version, keyed], sort_keys=True, default=lambda parent: parent.name)
-        return STORE / self.stage / f"{self.label}-{xxh3_64_hexdigest(text.encode())[:12]}"
+        return STORE / self.stage / f"{self.stem}-{xxh3_64_hexdigest(text.encode())[:12]}"
 
     @cached_property
     def parents(self) -> list[Path]:
         """The artefacts that this one is made from: every path among the keyed fields."""
-        return list(dict.fromkeys(_paths(self.model_dump(exclude=UNKEYED))))
+        return self.paths(*type(self).model_fields.keys() - UNKEYED)
+
+    def paths(self, *fields: str) -> list[Path]:
+        return list(dict.fromkeys(_paths(self.model_dump(include=set(fields)))))
 
     @property
     def inputs(self) -> list[Path]:

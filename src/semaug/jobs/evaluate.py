@@ -1,29 +1,43 @@
-"""The jobs that score systems and report on them."""
+"""The jobs that translate a set with a model, and score the result."""
 
 from pathlib import Path
+
+from pydantic import Field
 
 from semaug.inputs.datasets import Dataset
 from semaug.jobs.base import Computation
 from semaug.settings.decoding import Search
+from semaug.settings.section import METRIC_NAMES
 
 
-class Evaluate(Computation):
+class Scoring(Computation):
+    """What validation and test have in common."""
+
+    prepared: Path
+    model: Path
+    search: Search
+    metrics: list[str] = Field(default=list(METRIC_NAMES))  # all, so that another choice computes nothing
+
+    @property
+    def stem(self) -> str:
+        return self.model.name.rpartition("-")[0]
+
+
+class Evaluate(Scoring):
+    """A model's translation of one test set, with its scores."""
+
     stage = "evaluated"
     maker = "evaluate:evaluate"
-    version = 3
-    prepared: Path
-    mono: Path | None  # which the system has trained on
-    model: Path
+    made_by = ("score_system",)
+    others: list[Path]  # monolingual and adopted text that the model has learnt from
     test: Dataset
-    search: Search
 
 
-class Validate(Computation):
+class Validate(Scoring):
+    """A model's scores on validation data, and the paper's analyses of it."""
+
     stage = "validated"
     maker = "evaluate:validate"
-    version = 2
-    prepared: Path
-    model: Path
+    made_by = ("validate_system",)
     valid: list[Dataset]
-    search: Search
     paraphrases: Path | None  # of the validation sources, to try the SCN's latent on

@@ -5,8 +5,11 @@ from semaug.jobs.base import Job
 
 
 class Import(Job):
+    """A pretrained model, copied into the store."""
+
     stage = "imported"
     maker = "importing:import_model"
+    made_by = ("import_model",)
     origin: Origin
     source: str  # the language that the model reads
     target: str

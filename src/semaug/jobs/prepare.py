@@ -19,6 +19,7 @@ class Download(Job):
 
     stage = "downloaded"
     maker = "download:download"
+    made_by = ("download_file",)
     name: str
     urls: list[str]
     checksums: list[str]  # such as sha256=9f86…
@@ -30,6 +31,8 @@ class Download(Job):
 
 
 class Reading(Job):
+    """What a prepared corpus and its shards have in common."""
+
     source: str
     target: str
     train: list[Dataset]
@@ -46,16 +49,22 @@ class Reading(Job):
 
 
 class Tokenize(Reading):
+    """The words of one part of the training pairs."""
+
     stage = "tokenized"
-    maker = "tokenize:tokenize_shard"
+    maker = "tokenize:tokenize"
+    made_by = ("tokenize_shard",)
     shareable = False
     index: int
     count: int
 
 
 class Prepare(Reading):
+    """The cleaned training pairs as ids, with their subwords."""
+
     stage = "prepared"
     maker = "prepare:prepare"
+    made_by = ("prepare_corpus",)
     version = Tokenize.version  # shards are outside the key, so a change to them must show here
     valid: list[Dataset]
     test: list[Dataset]
@@ -64,8 +73,11 @@ class Prepare(Reading):
 
 
 class Monolingual(Job):
+    """Cleaned monolingual text, as ids."""
+
     stage = "monolingual"
-    maker = "monolingual:prepare_mono"
+    maker = "monolingual:monolingual"
+    made_by = ("prepare_mono",)
     texts: list[Dataset]
     held_out: list[Dataset]
     prepared: Path | None

@@ -1,15 +1,18 @@
-"""The jobs that write the tables and pages."""
+"""The jobs that write the tables and pages. Their makers are scripts of the workflow."""
 
 from pathlib import Path
 
 from semaug.jobs.base import Job
-from semaug.jobs.variants import Variation
+from semaug.settings.decoding import Search
+from semaug.settings.objective import Objective
 from semaug.settings.section import Metric, Section
 
 
 class Sweep(Job):
+    """The page and the tables of the measured ways to sample."""
+
     stage = "sweep"
-    maker = "report:write_sweep"
+    made_by = ("write_sweep",)
     version = 3
     shareable = False
     name: str
@@ -17,36 +20,45 @@ class Sweep(Job):
 
 
 class Run(Section):
-    """One trained system, as the report lists it. Runs that differ only in their seed have one `row`."""
+    """One trained system, as the report lists it. Runs that differ only in their seed make one `entry`."""
 
     system: str
-    row: str
+    entry: str
     title: str  # its name among all runs
-    changes: str  # to the experiment's settings
+    recipe: str  # its steps, and its changes to the experiment's settings
     family: str  # the same for systems that differ only in ħ, N, the method of synthesis or the weights of Eq. 2
     seed: int
     model: Path
-    start: Path
+    start: Path | None  # what its last training went on from
+    objective: Objective  # of that training
+    both_directions: bool  # were learnt on the way
+    real_share: float | None  # if it has learnt from monolingual text
     synthetic: Path | None  # the corpus that gives its ħ and N
     made_from: list[Path]  # all that was computed to train it, preparing left out
+    search: Search
     validated: Path
     evaluated: dict[str, Path]
+    varied: dict[str, Path]  # by test set, if some system has latents
+    diagnosed: Path | None
 
 
 class Report(Job):
+    """The report, the verdict and the tables of systems."""
+
     stage = "report"
-    maker = "report:write_report"
-    version = 3
+    made_by = ("write_report",)
+    version = 4
     shareable = False
     name: str
     settings: str
     metrics: list[Metric]
     prepared: Path
     mono: list[Path]
-    scratch: dict[str, Path]  # the reverse models and starting points, by title
+    adopted: list[Path]
+    trainings: dict[str, Path]  # the trainings that are no system's last, by title
     measured: list[Path]
     synthetic: dict[str, Path]
     runs: list[Run]
-    reference: str | None  # the row against which the others are measured
-    untuned: list[dict[str, Path]]  # its starting points, evaluated
-    variation: Variation
+    reference: str | None  # the entry against which the others are measured
+    back_translation: str | None  # and that for monolingual text
+    untuned: list[dict[str, Path]]  # the reference's starting points, evaluated

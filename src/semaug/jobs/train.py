@@ -1,43 +1,82 @@
-"""The jobs that train a network."""
+"""The jobs that give a model of our own."""
 
 from pathlib import Path
-from typing import Annotated
 
-from semaug.jobs.base import Computation
-from semaug.settings.section import Later, Section
+from pydantic import Field
+
+from semaug.jobs.base import Computation, Job, Outcome
+from semaug.settings.objective import Objective
+from semaug.settings.section import Metric, Section
 from semaug.settings.shapes import Shape
-from semaug.settings.systems import SystemObjective
-from semaug.settings.training import Training as Schedule
+from semaug.settings.steps import Directions
+from semaug.settings.training import Training
 
 
-class Training(Computation):
+class Mixture(Section):
+    """The synthetic pairs of a training. `data.mixture.parts` says how they are used."""
+
+    pairs: list[Path] = Field(default=[])
+    shares: list[float] | None = None  # of the visits, for each of `pairs`
+    real_share: float = 1
+    tag: bool = False
+
+
+class Trained(Outcome):
+    """How a training went."""
+
+    updates: int
+    stopped_early: bool
+    kept: list[int]  # the updates whose weights were averaged
+    bleu: float
+    skipped: int
+    parameters: int
+    precision: str
+    history: list[dict[str, float]]
+    earlier: int  # updates behind the weights that it started from
+    all_updates: float  # in each direction, from scratch on. A pretrained model counts for none
+    label: str  # of its job, which a choice passes on
+    patience: int | None
+
+
+class Train(Computation):
+    """One training, from scratch or from another model."""
+
+    stage = "trained"
+    maker = "train:train"
+    made_by = ("train_reverse", "train_start", "train_system")
+
     prepared: Path
-    weights: Annotated[tuple[float, ...], Later(())] = ()  # of the training corpora
-    schedule: Schedule
+    weights: tuple[float, ...]  # of the training corpora
+    init: Shape | Path
+    phase: int  # how many trainings lie behind `init`, so that each has its own order of data and its own dropout
+    directions: Directions
+    data: Mixture
+    objective: Objective
+    training: Training
+    dropout: float | None  # in place of that of `init`
     seed: int
 
+    @property
+    def rule(self) -> str:
+        return f"train_{'system' if self.phase else 'reverse' if self.directions == 'reverse' else 'start'}"
 
-class Start(Training):
-    stage = "start"
-    maker = "train:from_scratch"
-    shape: Shape
-    both: Annotated[bool, Later(False)] = False  # it learns both directions, and serves as reverse model too
-
-
-class Reverse(Start):
-    stage = "reverse"
+    @property
+    def stem(self) -> str:
+        traits = {"both": self.directions == "both", "synthetic": self.data.pairs, "scn": self.objective.scn}
+        return "-".join([self.rule.removeprefix("train_"), *filter(traits.get, traits), f"seed{self.seed}"])
 
 
-class MonoUse(Section):
-    targets: Path
-    synthetic: Path
-    real_share: float
+class Choose(Job):
+    """The best of several models on validation data."""
 
+    stage = "chosen"
+    maker = "choose:choose"
+    made_by = ("choose_model",)
 
-class Finetune(Training):
-    stage = "systems"
-    maker = "train:finetune"
-    start: Path
-    synthetic: Path | None
-    objective: SystemObjective
-    mono: Annotated[MonoUse | None, Later(None)] = None
+    models: list[Path]
+    validated: list[Path]
+    metric: Metric
+
+    @property
+    def stem(self) -> str:
+        return f"best-of-{len(self.models)}"

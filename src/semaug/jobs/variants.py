@@ -1,20 +1,20 @@
-"""The jobs that study latent variation in the translation."""
+"""The jobs that study the latent decoders."""
 
 from pathlib import Path
-
-from pydantic import Field
 
 from semaug.inputs.datasets import Dataset
 from semaug.jobs.base import Computation
 from semaug.settings.decoding import Search
-from semaug.settings.section import Section
 
 DRAWS = 64  # from the posterior of each sentence
 
 
 class Vary(Computation):
+    """The quality and diversity of several translations of each line of a test set."""
+
     stage = "varied"
     maker = "variants:vary"
+    made_by = ("measure_variants",)
     model: Path
     test: Dataset
     variants: int
@@ -23,18 +23,10 @@ class Vary(Computation):
 
 
 class Diagnose(Computation):
+    """What the latents of SENT or SDEC carry, on validation data."""
+
     stage = "diagnosed"
     maker = "variants:diagnose"
+    made_by = ("diagnose_latents",)
     prepared: Path
     model: Path
-
-
-class Variation(Section):
-    """Their artefacts, by the title of a run."""
-
-    varied: dict[str, dict[str, Path]] = Field(default={})  # and by test set
-    diagnosed: dict[str, Path] = Field(default={})
-
-    @property
-    def artefacts(self) -> list[Path]:
-        return [*(path for sets in self.varied.values() for path in sets.values()), *self.diagnosed.values()]

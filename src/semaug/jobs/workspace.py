@@ -1,6 +1,8 @@
 """Making an artefact: in a locked work folder, with a record, and into place by one rename."""
 
+import json
 import logging
+import math
 import platform
 import shutil
 import time
@@ -17,9 +19,9 @@ from xxhash import xxh3_64_hexdigest
 
 from semaug.errors import SemaugError
 from semaug.files import sync, write_json
-from semaug.jobs.base import Job
+from semaug.jobs.base import Job, Outcome
 from semaug.store.paths import RECORD, beside, running
-from semaug.store.records import joint_digest, record, whole_record
+from semaug.store.records import Cost, Record, joint_digest, record, whole_record
 from semaug.store.spares import keep_spare, link_tree
 
 log = logging.getLogger(__name__)
@@ -29,51 +31,45 @@ LIBRARIES = ("semaug", "torch", "sacremoses", "jieba", "subword-nmt", "sacrebleu
 Results = dict[str, Any]
 
 
-@dataclass
-class Cost:
-    """What making an artefact took. A stage adds what went into it elsewhere: in shards, or in earlier attempts."""
-
-    threads: int
-    hardware: str = "CPU"
-    gpus: int = 0
-    seconds: float = 0
-    gpu_seconds: float = 0
-
-    def add(self, made: dict[str, Any]) -> None:
-        self.seconds += made["seconds"]
-        self.gpu_seconds += made["gpu_seconds"]
-
-
 @dataclass(frozen=True)
 class Workspace:
+    """What a stage works with."""
+
     out: Path  # empty; it becomes the artefact
     scratch: Path  # outlives a failure, for the next attempt on the same inputs
     threads: int
     ranks: int  # processes that may share the work, one for each GPU
     cost: Cost
+    deadline: float  # by time.monotonic, when training should save and leave
 
 
-def make(job: Job, stage: Callable[[Any, Workspace], Results], threads: int, ranks: int = 1) -> None:
+def make(
+    job: Job,
+    stage: Callable[[Any, Workspace], Results | Outcome],
+    threads: int = 1,
+    ranks: int = 1,
+    deadline: float = math.inf,
+) -> None:
     with working(job) as folders:
         if folders is None:
             return
         began, parents = time.monotonic(), parent_digests(job)
-        space = Workspace(*folders, threads, ranks, cost := Cost(threads))
+        space = Workspace(*folders, threads, ranks, cost := Cost(threads=threads), deadline)
         results = stage(job, space)
         seconds = time.monotonic() - began
-        cost.add({"seconds": seconds, "gpu_seconds": seconds * cost.gpus})
+        cost.add(seconds, seconds * cost.gpus)
         files = {str(file.relative_to(space.out)): file for file in sorted(space.out.rglob("*")) if file.is_file()}
-        made = {
-            "settings": job.as_json(),
-            "parents": parents,
-            "files": {name: file.stat().st_size for name, file in files.items()},
-            "digest": joint_digest(files.values()),
-            "versions": {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
+        made = Record(
+            settings=job.as_json(),
+            parents=parents,
+            files={name: file.stat().st_size for name, file in files.items()},
+            digest=joint_digest(files.values()),
+            versions={"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
+            finished=datetime.now(UTC).isoformat(),
+            results=json.loads(results.model_dump_json()) if isinstance(results, Outcome) else results,
             **vars(cost),
-            "finished": datetime.now(UTC).isoformat(),
-            "results": results,
-        }
-        write_json(space.out / RECORD, made)
+        )
+        write_json(space.out / RECORD, made.model_dump())
 
 
 @contextmanager
@@ -88,14 +84,13 @@ def working(job: Job) -> Iterator[tuple[Path, Path] | None]:
             yield None
             return
         parents, spare = parent_digests(job), beside("spares", job.path)
-        # An input that was made again keeps its key, but may have other weights.
-        out, scratch = work / "out", work / f"scratch-{xxh3_64_hexdigest(str(parents).encode())}"
+        out, scratch = work / "out", scratch_folder(job.path, parents)
         scratch.mkdir(parents=True, exist_ok=True)
         for leftover in set(work.iterdir()) - {scratch}:
             shutil.rmtree(leftover)
         out.mkdir()
         try:
-            if (made := whole_record(spare)) and made["parents"] == parents:
+            if (made := whole_record(spare)) and made.parents == parents:
                 log.info(f"{job.path} was finished earlier from the same inputs")
                 link_tree(spare, out)
                 yield None
@@ -109,6 +104,11 @@ def working(job: Job) -> Iterator[tuple[Path, Path] | None]:
         shutil.rmtree(work)
 
 
+def scratch_folder(artefact: Path, parents: dict[str, str]) -> Path:
+    """An input that was made again keeps its key, but may have other weights."""
+    return beside("work", artefact) / f"scratch-{xxh3_64_hexdigest(str(parents).encode())}"
+
+
 def install(folder: Path, place: Path) -> None:
     for file in folder.rglob("*"):
         if file.is_file():
@@ -120,4 +120,4 @@ def install(folder: Path, place: Path) -> None:
 def parent_digests(job: Job) -> dict[str, str]:
     if damaged := [path for path in job.inputs if path.exists() and not whole_record(path)]:
         raise SemaugError(f"files of {damaged[0]} are missing or damaged. Start the run again, and it will be rebuilt.")
-    return {parent.name: record(parent)["digest"] for parent in job.parents}
+    return {parent.name: record(parent).digest for parent in job.parents}

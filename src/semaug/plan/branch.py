@@ -1,42 +1,42 @@
-"""The artefacts that follow from one config: the experiment's own, or that config as a system changes it."""
+"""The jobs that follow from one config: the experiment's own, or that config as a system changes it."""
 
+import glob
 import math
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from semaug.errors import SemaugError
-from semaug.inputs.datasets import Dataset
+from semaug.inputs.datasets import AWAITED, GUESS, Dataset
 from semaug.inputs.origins import Origin
 from semaug.jobs.base import Job
-from semaug.jobs.generate import Measure, Merge, Shard
+from semaug.jobs.evaluate import Evaluate, Validate
+from semaug.jobs.generate import Adopt, Generate, Measure, Shard
 from semaug.jobs.importing import Import
 from semaug.jobs.prepare import Monolingual
-from semaug.jobs.train import Reverse, Start
 from semaug.plan.builder import Builder
 from semaug.plan.needs import Estimates, importing
 from semaug.plan.preparation import Preparation, monolingual
 from semaug.settings.config import Config
-from semaug.settings.decoding import Sampling, Search
-from semaug.settings.pretrained import Pretrained
+from semaug.settings.corpora import Location
+from semaug.settings.decoding import Beam, Method, Sample
 from semaug.settings.shapes import Shape
+from semaug.settings.steps import Text
 
 LINES_TO_SAMPLE = 1_000_000  # in one shard
-REVERSE_SEED = 1
 AUTO_SWEEP = (0, 1, 1.5, 2, 2.5, 3, 3.5, 4.5, 7)
 
 
-class Setting(NamedTuple):
-    """How synthetic sources are written: by sampling, where a `hbar` of None is auto, or by a `beam`."""
+class Model(NamedTuple):
+    """What the plan knows of a model before it exists."""
 
-    samples: int
-    hbar: float | None = math.inf
-    beam: bool = False
-
-    @property
-    def label(self) -> str:
-        hbar = "auto" if self.hbar is None else f"{self.hbar:g}"
-        return f"beam{self.samples}" if self.beam else f"hbar{hbar}-samples{self.samples}"
+    path: Path
+    reads: set[int]  # sides
+    prepared: Path | None  # whose subwords it has
+    parameters: int  # an estimate
+    phase: int = 1  # trainings behind it
+    scn: bool = False
 
 
 class Branch:
@@ -44,15 +44,18 @@ class Branch:
 
     def __init__(self, config: Config, jobs: dict[Path, Job]) -> None:
         self.config, self.builder = config, Builder(config, jobs)
-        self._shape = config.model.shape
 
     @cached_property
     def corpora(self) -> Preparation:
-        return Preparation(self.builder, self._pretrained_start)
+        return Preparation(self.builder, self._import("start")[0] if self.config.start else None)
 
     @property
     def prepared(self) -> Path | None:
         return self.corpora.prepared if self.config.data.train else None
+
+    @cached_property
+    def texts(self) -> list[Dataset]:
+        return monolingual(self.builder)
 
     @cached_property
     def mono(self) -> Path | None:
@@ -61,7 +64,7 @@ class Branch:
         return self.builder.add(
             Monolingual,
             self.config.target,
-            self.estimates(None, mono=True).text(1),
+            Estimates(self.texts).text(1),
             texts=self.texts,
             held_out=[*self.corpora.valid, *self.corpora.held_out] if self.prepared else [],
             prepared=self.prepared,
@@ -70,126 +73,149 @@ class Branch:
         )
 
     @cached_property
-    def reverse(self) -> Path:
+    def adopted(self) -> list[Path]:
+        """The pairs of `data.synthetic`, if there are any."""
+        if not self.config.data.synthetic:
+            return []
+        corpora = list(map(self._scan_synthetic, self.config.data.synthetic))
+        fields = {"prepared": self.prepared, "held_out": [*self.corpora.valid, *self.corpora.held_out]}
+        needs = Estimates(corpora).text(1)
+        return [self.builder.add(Adopt, "synthetic", needs, corpora=corpora, clean=self.config.clean, **fields)]
+
+    @cached_property
+    def defaults(self) -> list[Sample]:
+        """Each combination of the config's `hbar` and `samples`."""
         config = self.config
-        if config.reverse:
-            return self._import("reverse", config.reverse, config.target, config.source)
-        kind = Start if config.directions == "both" and not config.start else Reverse
-        return self._from_scratch(kind, self._shape.plain(), REVERSE_SEED)
+        thresholds = (config.hbar or [math.inf])[: 1 if config.synthesis.method == "beam" else None]
+        return [Sample(hbar=h, samples=n, seed=config.synthesis.seed) for h in thresholds for n in config.samples]
 
-    def start(self, seed: int) -> Path:
-        return self._pretrained_start or self._from_scratch(Start, self._shape, seed)
+    def imported(self, key: str) -> Model:
+        """The config's `start` or `reverse`."""
+        path, parameters = self._import(key)
+        return Model(path, {0}, self.prepared, parameters) if key == "start" else Model(path, {1}, None, parameters)
 
-    @property
-    def settings(self) -> list[Setting]:
-        config = self.config
-        if config.synthesis.method == "beam":
-            return [Setting(samples, beam=True) for samples in config.samples]
-        return [Setting(samples, hbar) for hbar in config.hbar for samples in config.samples]
-
-    def sweep(self) -> list[Path]:
-        """Each configured way to sample, measured on validation data, and beam search beside them."""
-        config = self.config
-        settings = [Setting(n, hbar) for hbar in config.hbar if hbar is not None for n in config.samples]
-        settings += [Setting(config.samples[0], hbar) for hbar in config.sweep]
-        measured = list(map(self.measure, settings))
-        measured += self._auto_sweep() if None in config.hbar else []
-        measured += [self.measure(Setting(samples, beam=True)) for samples in config.samples if measured]
-        return list(dict.fromkeys(measured))
-
-    def measure(self, setting: Setting) -> Path:
-        reverse = self.reverse
-        return self.builder.add(
-            Measure,
-            setting.label,
-            self.estimates(self.config.reverse).decoding(self.corpora.valid, setting.samples),
-            prepared=self.prepared,
-            reverse=reverse,
-            sampling=self._sampling(setting),
-            method="beam" if setting.beam else "controllable",
-        )
-
-    def synthetic(self, setting: Setting, mono: bool = False) -> Path:
-        """Sources for the training targets or for `mono`, where one more is written to stand in for the real one.
-
-        Smaller N take the first samples of the largest, so a sweep over N samples only once.
-        """
-        rank = self.config.mono.rank if mono and self.prepared else None
-        most = setting.samples if setting.beam else max(self.config.samples)
-        drawn = setting._replace(samples=most + bool(rank))
-        return self._merge(setting, drawn, mono, drawn.samples if setting.beam else None, rank=rank)
-
-    def back_translated(self) -> Path:
-        """One source by beam search for each monolingual line or, without those, for each training target."""
-        beam = int(Search.defaults(self.config.target)["beam"])
-        return self._merge(Setting(1, beam=True), Setting(1, beam=True), bool(self.mono), beam)
-
-    def _merge(self, setting: Setting, drawn: Setting, mono: bool, beam: int | None, **more: Any) -> Path:
+    def generate(self, teachers: list[Model], text: Text, method: Method, most: int, stand_in: bool) -> Path:
+        """The shards have the `most` samples that any step may take, so a sweep over N samples only once."""
+        config, targets = self.config, self.texts if text == "mono" else self.corpora.train
+        rank = config.mono.rank if stand_in and self.prepared else None
+        drawn = method.model_copy(update={"samples": most + bool(rank)})
+        if isinstance(drawn, Beam):
+            drawn = drawn.model_copy(update={"beam": max(drawn.beam, drawn.samples)})
+        paths = [teacher.path for teacher in teachers]
         fields: dict[str, Any] = {
             "prepared": self.prepared,
-            "reverse": self.reverse,
-            "mono": self.mono if mono else None,
-            "beam": beam,
-            "sweep": self._auto_sweep() if setting.hbar is None else None,
+            "teachers": paths,
+            "mono": self.mono if text == "mono" else None,
+            "side": int(text != "source"),
+            "sweep": self.auto_sweep(paths, method) if isinstance(method, Sample) and method.hbar is None else [],
+            "block": config.synthesis.block,
         }
-        targets, prefix = (self.texts, "mono-") if mono else (self.corpora.train, "")
-        count = self.config.shards.count("synthesize", sum(dataset.size for dataset in targets), LINES_TO_SAMPLE)
-        estimates = self.estimates(self.config.reverse, mono)
-        needs = estimates.decoding(targets, (beam or drawn.samples) * (1 + mono) / count)
+        count = config.shards.count("synthesize", sum(dataset.size for dataset in targets), LINES_TO_SAMPLE)
+        estimates = Estimates(targets, sum(teacher.parameters for teacher in teachers))
+        hypotheses = (drawn.beam if isinstance(drawn, Beam) else drawn.samples) * (1 + (text == "mono"))
+        label = f"{text} by {method.label}"
         shards = self.builder.scatter(
-            Shard, prefix + drawn.label, needs, count, sampling=self._sampling(drawn), **fields
+            Shard, label, estimates.decoding(targets, hypotheses / count), count, method=drawn, **fields
         )
-        fields |= more | {"sampling": self._sampling(setting), "shards": shards}
-        return self.builder.add(Merge, prefix + setting.label, estimates.copying(drawn.samples), **fields)
+        needs = estimates.copying(drawn.samples)
+        return self.builder.add(Generate, label, needs, method=method, stand_in=rank, shards=shards, **fields)
 
-    def _sampling(self, setting: Setting) -> Sampling:
-        """With auto, ħ is infinite unless the sweep has a better one."""
-        hbar, synthesis = math.inf if setting.hbar is None else setting.hbar, self.config.synthesis
-        return Sampling(hbar=hbar, samples=setting.samples, seed=synthesis.seed, block=synthesis.block)
+    def sweep(self, teachers: list[Path]) -> list[Path]:
+        """Each configured way to sample, measured on validation data, and beam search beside them."""
+        config, first = self.config, self.defaults[0]
+        methods = [first.model_copy(update={"hbar": h, "samples": n}) for h in config.hbar for n in config.samples]
+        methods += [first.model_copy(update={"hbar": hbar}) for hbar in config.sweep]
+        measured = [self.measure(teachers, method) for method in methods if method.hbar is not None]
+        measured += self.auto_sweep(teachers, first) if None in config.hbar else []
+        measured += [self.measure(teachers, self._beam(samples)) for samples in config.samples if measured]
+        return list(dict.fromkeys(measured))
 
-    def _auto_sweep(self) -> list[Path]:
-        samples = Sampling().samples
-        return [self.measure(s) for s in (*(Setting(samples, h) for h in AUTO_SWEEP), Setting(samples, beam=True))]
+    def auto_sweep(self, teachers: list[Path], method: Sample) -> list[Path]:
+        samples = Sample().samples
+        methods = [method.model_copy(update={"hbar": float(hbar), "samples": samples}) for hbar in AUTO_SWEEP]
+        return [*(self.measure(teachers, one) for one in methods), self.measure(teachers, self._beam(samples))]
 
-    def _from_scratch(self, kind: type[Start], shape: Shape, seed: int) -> Path:
-        config, schedule = self.config, self.config.train
-        both = kind is Start and config.directions == "both"
-        if both:  # each direction gets the updates that a model of its own would
-            schedule = schedule.model_copy(
-                update={"updates": 2 * schedule.updates, "validate_every": 2 * schedule.validate_every}
+    def measure(self, teachers: list[Path], method: Method) -> Path:
+        parameters = self._import("reverse")[1] if self.config.reverse else self.parameters(self.config.model)
+        needs = self.estimates(parameters * len(teachers)).decoding(self.corpora.valid, method.samples)
+        return self.builder.add(Measure, method.label, needs, prepared=self.prepared, teachers=teachers, method=method)
+
+    def validate(self, model: Model) -> Path:
+        """An SCN's latent is tried on paraphrases by the teacher of its sources."""
+        search, teachers = self.config.decode, self.teachers(model.path) if model.scn else []
+        return self.builder.add(
+            Validate,
+            self.builder.jobs[model.path].label,
+            self.estimates(model.parameters).decoding(self.corpora.valid, 3 * search.beam),
+            valid=self.corpora.valid,
+            paraphrases=self.measure(teachers, self._beam(Sample().samples)) if teachers else None,
+            prepared=self.prepared,
+            model=model.path,
+            search=search,
+        )
+
+    def evaluate(self, model: Model) -> dict[str, Path]:
+        jobs, search = self.builder.jobs, self.config.decode
+        others = [job.path for job in self.lineage(model.path) if isinstance(job, Monolingual | Adopt)]
+        fields = {"prepared": self.prepared, "others": others, "search": search}
+        return {
+            name: self.builder.add(
+                Evaluate,
+                jobs[model.path].label,
+                self.estimates(model.parameters).decoding([test], search.beam),
+                model=model.path,
+                test=test,
+                **fields,
             )
-        forward = f"{config.source}-{config.target}{'-both' * both}-seed{seed}"
-        label = f"{config.target}-{config.source}" if kind is Reverse else forward
-        needs = self.corpora.estimates.training(schedule)
-        fields = {"prepared": self.prepared, "shape": shape, "schedule": schedule, "seed": seed, "both": both}
-        return self.builder.add(kind, label, needs, **fields)
+            for name, test in self.corpora.tests.items()
+        }
 
-    @cached_property
-    def _pretrained_start(self) -> Path | None:
-        config = self.config
-        return self._import("start", config.start, config.source, config.target) if config.start else None
+    def lineage(self, artefact: Path) -> list[Job]:
+        """The jobs that an artefact comes from, parents first, and its own."""
+        found: dict[Path, Job] = {}
 
-    def _import(self, key: str, given: Pretrained, source: str, target: str) -> Path:
+        def visit(job: Job) -> None:
+            for parent in job.parents:
+                if parent not in found:
+                    visit(self.builder.jobs[parent])
+            found[job.path] = job
+
+        visit(self.builder.jobs[artefact])
+        return list(found.values())
+
+    def teachers(self, model: Path) -> list[Path]:
+        """Those of the last sources that were written for a model."""
+        return next((job.teachers for job in self.generated(model) if job.side), [])
+
+    def generated(self, model: Path) -> Iterator[Generate]:
+        """The synthetic corpora behind a model, the last first."""
+        return (job for job in reversed(self.lineage(model)) if isinstance(job, Generate))
+
+    def parameters(self, shape: Shape) -> int:
+        return shape.parameters + self.config.subwords.merges * shape.width
+
+    def estimates(self, parameters: int) -> Estimates:
+        return Estimates(self.corpora.train, parameters)
+
+    def _scan_synthetic(self, place: Location) -> Dataset:
+        """A corpus that is not there may yet be written by a rule of the user's. The run is then planned again."""
+        corpus = place.corpus(self.config.source, self.config.target)
+        path = Path(corpus.path).expanduser()
+        if "://" not in corpus.path and not any(path.parent.glob(f"{glob.escape(path.name)}*")):
+            return Dataset(corpus=corpus, digest=AWAITED, **GUESS)
+        return self.corpora.scan("synthetic", place)
+
+    def _beam(self, samples: int) -> Beam:
+        return Beam.of(self.config.target, samples, samples)
+
+    def _import(self, key: str) -> tuple[Path, int]:
+        """The artefact, and its parameters."""
+        config, to_train = self.config, key == "start"
+        source, target = (config.source, config.target)[:: 1 if to_train else -1]
         try:
-            origin = Origin.resolve(given).checked(source, target, key == "start", self.config.data.conventions)
+            origin = Origin.resolve(getattr(config, key)).checked(source, target, to_train, config.data.conventions)
         except SemaugError as error:
             raise SemaugError(f"config: {key}: {error}") from None
-        needs = importing(origin.parameters)
-        return self.builder.add(
-            Import,
-            f"{origin.label}-{source}-{target}",
-            needs,
-            origin=origin,
-            source=source,
-            target=target,
-            to_train=key == "start",
-        )
-
-    @cached_property
-    def texts(self) -> list[Dataset]:
-        return monolingual(self.builder)
-
-    def estimates(self, pretrained: Pretrained | None, mono: bool = False) -> Estimates:
-        """For a network of the config's shape, unless it is a `pretrained` one."""
-        parameters = Origin.resolve(pretrained).parameters if pretrained else None
-        return Estimates(self.config, self.texts if mono else self.corpora.train, parameters)
+        fields = {"origin": origin, "source": source, "target": target, "to_train": to_train}
+        label = f"{origin.label}-{source}-{target}"
+        return self.builder.add(Import, label, importing(origin.parameters), **fields), origin.parameters

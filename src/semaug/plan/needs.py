@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from semaug.inputs.datasets import Dataset
 from semaug.jobs.base import Needs
-from semaug.settings.config import Config
 from semaug.settings.training import Training
 
 # Slow on purpose: too little time costs a retry, and too much only a later start.
@@ -27,31 +26,28 @@ def importing(parameters: int) -> Needs:
 
 
 class Estimates:
-    def __init__(self, config: Config, train: Sequence[Dataset], parameters: int | None = None) -> None:
-        self._config = config
-        self._pairs = sum(dataset.size for dataset in train)
-        self._bytes = sum(dataset.bytes for dataset in train)
-        m = config.model
-        layer = 4 * m.width**2 + 2 * m.width * m.feed_forward
-        self._parameters = parameters or (
-            m.encoder_layers * layer + m.decoder_layers * (layer + 4 * m.width**2) + config.subwords.merges * m.width
-        )
+    """The needs of jobs on some corpora, with a network of so many parameters."""
+
+    def __init__(self, corpora: Sequence[Dataset], parameters: int = 0) -> None:
+        self._pairs = sum(dataset.size for dataset in corpora)
+        self._bytes = sum(dataset.bytes for dataset in corpora)
+        self._parameters = parameters
 
     def text(self, share: float) -> Needs:
         """Tokenising a share of the corpus."""
         size = self._bytes * share
         return Needs(cpu_seconds=START_UP_SECONDS + size / TEXT_BYTES_A_SECOND, memory_mb=2000, disk_mb=1.3 * size / MB)
 
-    def subwords(self) -> Needs:
+    def subwords(self, merges: int) -> Needs:
         seconds = START_UP_SECONDS + self._bytes / TEXT_BYTES_A_SECOND
-        seconds += SECONDS_A_MERGE * self._config.subwords.merges * min(1, self._bytes / 20e6)
+        seconds += SECONDS_A_MERGE * merges * min(1, self._bytes / 20e6)
         word_types = 40 * self._bytes**0.5  # Heaps's law; learning merges takes about 2 kB for each
         memory = 2000 + (word_types * 2000 + self._pairs * 30) / MB
         return Needs(cpu_seconds=seconds, memory_mb=memory, disk_mb=(self._bytes + 40 * self._pairs) / MB)
 
-    def training(self, schedule: Training, sources: int = 1) -> Needs:
-        flops = 6 * self._parameters * schedule.batch_tokens * schedule.updates * sources
-        return self._network(flops, 4 * self._parameters, GPU_SECONDS_AN_UPDATE * schedule.updates, TRAINING_BYTES)
+    def training(self, training: Training, views: int) -> Needs:
+        flops = 6 * self._parameters * training.batch_tokens * training.updates * views
+        return self._network(flops, 4 * self._parameters, GPU_SECONDS_AN_UPDATE * training.updates, TRAINING_BYTES)
 
     def decoding(self, datasets: Sequence[Dataset], hypotheses: float) -> Needs:
         tokens = sum(dataset.bytes for dataset in datasets) / 2 / BYTES_A_TOKEN * hypotheses

@@ -6,54 +6,56 @@ import yaml
 
 from semaug.errors import SemaugError
 from semaug.jobs.base import Job, Needs
+from semaug.jobs.generate import Generate
 from semaug.jobs.report import Report, Run, Sweep
-from semaug.jobs.train import Start
+from semaug.jobs.train import Train
 from semaug.plan.branch import Branch
-from semaug.plan.runs import evaluations, runs, suffix
-from semaug.plan.variants import variation
+from semaug.plan.recipe import Recipe, Recipes
+from semaug.plan.runs import recipes_of, run, suffix
 from semaug.settings.config import Config
+from semaug.settings.systems import SHARED, System, built_in
 from semaug.store.paths import RESULTS
+
+# The experiment's own synthetic corpora, which it has whatever its systems use.
+OWN = System(name="synthesis", steps={name: SHARED[name] for name in ("synthetic", "synthetic-mono")})
 
 
 class Plan:
-    """`jobs` by artefact; the artefacts of each of the `targets`; and the `view`, from shown to stored paths."""
+    """The `jobs` of an experiment by artefact, the artefacts of its `targets`, and the `view`: stored paths by name."""
 
     def __init__(self, config: Config) -> None:
-        self.config = config
-        self.folder = RESULTS / config.name
+        self.config, self.folder = config, RESULTS / config.name
         self.jobs: dict[Path, Job] = {}
         self.view: dict[str, Path] = {}
         self._own = own = Branch(config, self.jobs)
         self._synthetic: dict[str, Path] = {}  # by their names in the view
+        prepared = filter(None, [own.prepared, own.mono])
+        self._recipes = Recipes(config, self.jobs)
+        recipes = [recipe for system in config.systems for recipe in recipes_of(self._recipes, system)]
+        runs = [run(recipe, any(other.branch.config.model.latent for other in recipes)) for recipe in recipes]
 
-        measured = own.sweep() if own.prepared else []
-        for setting in own.settings:
-            if own.prepared:
-                self._show_corpus(f"synthetic{suffix(own, setting)}", own.synthetic(setting))
-            if own.mono:
-                name = "synthetic-mono" if own.prepared else "synthetic"
-                self._show_corpus(name + suffix(own, setting), own.synthetic(setting, mono=True))
-        branches = [(Branch(config.of(system), self.jobs), system) for system in config.systems]
-        branch_runs = [(branch, run) for branch, system in branches for run in runs(branch, system)]
-        trained, self._variation = [run for _, run in branch_runs], variation(branch_runs)
-        for run in trained:
-            self._show_run(run)
-        reverse = [own.reverse] if own.settings or measured else []
-        for artefact in reverse:
-            self.view["models/reverse"] = artefact / ("reverse" if artefact.parent.name == Start.stage else "model")
-
+        # Systems whose pairs all come from elsewhere do not wait for the reverse model.
+        elsewhere = self._of("generated", "adopted") and not any("reverse" in recipe.results for recipe in recipes)
+        taught = [one for one in runs if elsewhere and own.teachers(one.model)]
+        teachers = self._show_first_teacher(taught[0]) if taught else self._show_reverse()
+        for recipe, one in zip(recipes, runs, strict=True):
+            self._show_run(recipe, one)
+        measured = own.sweep(teachers) if own.prepared and teachers else []
         sweep = [self._sweep(measured)] if measured else []
-        report = [self._report(measured, reverse, branch_runs)] if own.prepared else list(self._synthetic.values())
+        idle = bool(elsewhere and not taught and not config.sweep)
+        report = (
+            [self._report(measured * (not idle), recipes, runs, idle)] if own.prepared else [*self._synthetic.values()]
+        )
         self.targets = {
             "download": self._of("downloaded"),
-            "prepare": self._of("prepared", "monolingual"),
-            "reverse": reverse,
+            "prepare": list(dict.fromkeys([*prepared, *self._of("prepared", "monolingual")])),
+            "reverse": teachers,
             "sweep": sweep,
             "synthesize": [*sweep, *self._synthetic.values()],
-            "train": [run.model for run in trained],
+            "train": [one.model for one in runs],
             "evaluate": report,  # which holds scores.tsv
-            "report": [*sweep, *report],
-            "all": [*sweep, *report],
+            "report": sweep * (not idle) + report,
+            "all": sweep * (not idle) + report,
         }
 
     @property
@@ -61,6 +63,9 @@ class Plan:
         """The digests of the text that the experiment learns from."""
         own = self._own
         return [dataset.digest for dataset in (own.corpora.train if own.prepared else own.texts)]
+
+    def lineage(self, artefact: Path) -> list[Job]:
+        return self._own.lineage(artefact)
 
     def _of(self, *stages: str) -> list[Path]:
         return [path for path, job in self.jobs.items() if job.stage in stages]
@@ -70,83 +75,105 @@ class Plan:
             raise SemaugError(f"config: systems: two results would both be called '{name}'. Rename a system.")
 
     def _show_corpus(self, name: str, artefact: Path) -> None:
-        if artefact not in self._synthetic.values():
+        if artefact not in self._synthetic.values() and isinstance(self.jobs[artefact], Generate):
             self._synthetic[name] = artefact
             self._show(name, artefact / "corpus")
 
-    def _show_run(self, run: Run) -> None:
-        self._show(f"models/{run.title}", run.model / "model")
-        for name, artefact in run.evaluated.items():
-            self._show(f"translations/{run.title}/{name}.txt", artefact / "translation.txt")
-        corpora = [path for path in run.made_from if path.parent.name == "synthetic"]
-        for artefact in corpora:
-            mono = artefact.name.startswith("mono-")
-            self._show_corpus(f"synthetic{'-mono' * mono}-for-{run.row}", artefact)
+    def _show_reverse(self) -> list[Path]:
+        """The shared reverse model and its corpora, unless the config asks for no samples."""
+        own, config = self._own, self.config
+        writes = config.hbar or config.synthesis.method == "beam"
+        recipes = [Recipe(self._recipes, own, OWN, defaults, config.seeds[0]) for defaults in own.defaults]
+        for recipe in recipes if writes else ():
+            for name, step in zip(OWN.steps, list(OWN.steps)[not own.prepared :], strict=False):
+                for artefact in recipe.pairs(step):
+                    self._show_corpus(name + suffix(own, recipe.defaults), artefact)
+        return self._show_teachers([recipes[0].model("reverse").path] if writes or config.sweep else [])
+
+    def _show_first_teacher(self, first: Run) -> list[Path]:
+        """A recipe's own teacher and corpora take the names of the shared ones."""
+        for job in self._own.generated(first.model):
+            if job.side and (name := "synthetic" + "-mono" * bool(job.mono)) not in self.view:
+                self._show_corpus(name, job.path)
+        return self._show_teachers(self._own.teachers(first.model))
+
+    def _show_teachers(self, teachers: list[Path]) -> list[Path]:
+        for job in map(self.jobs.__getitem__, teachers[:1]):
+            one_way = job.stage == "imported" or (isinstance(job, Train) and job.directions == "reverse")
+            self.view["models/reverse"] = job.path / ("model" if one_way else "reverse")
+        return teachers
+
+    def _show_run(self, recipe: Recipe, one: Run) -> None:
+        self._show(f"models/{one.title}", one.model / "model")
+        for name, artefact in one.evaluated.items():
+            self._show(f"translations/{one.title}/{name}.txt", artefact / "translation.txt")
+        for step, pairs in recipe.results.items():
+            for artefact in pairs if isinstance(pairs, list) else ():
+                shared = f"synthetic{'-mono' * bool(getattr(self.jobs[artefact], 'mono', None))}-for-{one.entry}"
+                self._show_corpus(
+                    f"synthetic-{step}-for-{one.title}" if step in recipe.system.steps else shared, artefact
+                )
 
     def _sweep(self, measured: list[Path]) -> Path:
-        config = self.config
-        sweep = self._own.builder.add(Sweep, self._pair, Needs(), name=config.name, measured=measured)
+        sweep = self._own.builder.add(Sweep, self._pair, Needs(), name=self.config.name, measured=measured)
         self.view |= {name: sweep / name for name in ("synthesis.tsv", "synthesis.html", "entropies.tsv")}
         return sweep
 
-    def _report(self, measured: list[Path], reverse: list[Path], branch_runs: list[tuple[Branch, Run]]) -> Path:
-        trained = [run for _, run in branch_runs]
-        plain = [run for run in trained if run.changes == "base: baseline"]
-        reference = (plain or trained)[0].row if trained else None
+    def _report(self, measured: list[Path], recipes: list[Recipe], runs: list[Run], idle: bool) -> Path:
+        def first_that_is(name: str) -> str | None:
+            steps = built_in()[name].steps
+            alike = (
+                one
+                for one, recipe in zip(runs, recipes, strict=True)
+                if recipe.system.steps == steps and not recipe.system.changes
+            )
+            return next((one.entry for one in alike), None)
+
+        reference = first_that_is("baseline") or next((one.entry for one in runs), None)
         untuned = [
-            evaluations(branch, f"start-seed{run.seed}", run.start)
-            for branch, run in branch_runs
-            if run.row == reference
+            recipe.branch.evaluate(recipe.final()._replace(path=one.start))
+            for recipe, one in zip(recipes, runs, strict=True)
+            if one.entry == reference and one.start
         ]
         # Sampling monolingual text that no system trains on is left to the target `synthesize`.
-        used = {path for run in trained for path in run.made_from}
+        used = {path for one in runs for path in one.made_from}
         synthetic = {
-            name: path for name, path in self._synthetic.items() if path in used or not (trained and "-mono" in name)
+            name: path
+            for name, path in self._synthetic.items()
+            if path in used or not (idle or (runs and "-mono" in name))
         }
         report = self._own.builder.add(
             Report,
             self._pair,
             Needs(),
             name=self.config.name,
-            settings=self._describe(),
+            settings=yaml.safe_dump(
+                self.config.described, sort_keys=False, default_flow_style=None, allow_unicode=True
+            ),
             metrics=self.config.metrics,
             prepared=self._own.prepared,
             mono=self._of("monolingual"),
-            scratch=self._scratch(reverse, trained),
+            adopted=self._of("adopted"),
+            trainings=self._trainings(runs, [*measured, *synthetic.values()]),
             measured=measured,
             synthetic=synthetic,
             reference=reference,
+            back_translation=first_that_is("bt"),
             untuned=untuned,
-            runs=trained,
-            variation=self._variation,
+            runs=runs,
         )
         self.view |= {name: report / name for name in ("scores.tsv", "report.html", "tables")}
         return report
 
-    def _scratch(self, reverse: list[Path], trained: list[Run]) -> dict[str, Path]:
-        """A title for each model that is trained from scratch, after the first system that needs it."""
-        titles = {path: "reverse" for path in reverse if path.parent.name == "reverse"}
-        for run in trained:
-            titles.setdefault(run.start, f"start of {run.title}")
-        for run in trained:
-            for path in run.made_from:
-                titles.setdefault(path, f"reverse of {run.row}")
-        titles = dict.fromkeys(reverse, "reverse") | titles
-        return {title: path for path, title in titles.items() if isinstance(self.jobs[path], Start)}
+    def _trainings(self, runs: list[Run], others: list[Path]) -> dict[str, Path]:
+        """A title for each training that is no system's last. Of two with one label, the later says whose it is."""
+        titles: dict[str, Path] = {}
+        for owner, artefact in [*(("the sweep", path) for path in others), *((one.title, one.model) for one in runs)]:
+            for job in self.lineage(artefact):
+                if isinstance(job, Train) and job.path not in {*titles.values(), *(one.model for one in runs)}:
+                    titles[f"{job.label} of {owner}" if job.label in titles else job.label] = job.path
+        return titles
 
     @property
     def _pair(self) -> str:
         return f"{self.config.source}-{self.config.target}"
-
-    def _describe(self) -> str:
-        """The settings that decide the results, defaults included."""
-        config = self.config
-        settings = config.model_dump(exclude={"data", "device", "engine", "shards", "shared_cache", "reverse", "start"})
-        settings["data"] = config.data.model_dump(include={"tokenized", "lowercase", "normalize_punctuation"})
-        settings["data"]["weights"] = list(config.data.weights)
-        settings["hbar"] = ["auto" if hbar is None else hbar for hbar in config.hbar]
-        settings["systems"] = [system.model_dump(exclude_defaults=True) for system in config.systems]
-        settings |= {
-            key: given.model_dump(exclude_none=True) for key in ("reverse", "start") if (given := getattr(config, key))
-        }
-        return yaml.safe_dump(settings, sort_keys=False, default_flow_style=None, allow_unicode=True, width=100)

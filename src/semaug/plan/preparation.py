@@ -46,23 +46,22 @@ def _needs_rules_in_key(language: Language, conventions: Conventions, clean: Cle
 
 
 class Preparation:
-    """The corpora of a config, the `estimates` that follow from their size, and the `prepared` artefact.
+    """The corpora of a config and the `prepared` artefact.
 
     `codecs` is an artefact whose model's subwords are used instead of learning any.
     """
 
     def __init__(self, builder: Builder, codecs: Path | None = None) -> None:
         self._builder, self._config, data = builder, builder.config, builder.config.data
-        self.train = [self._scan("train", place) for place in data.train]
-        self.valid = [self._scan("valid", place) for place in data.valid]
-        held_out = {name: self._scan(f"test.{name}", place) for name, place in data.test.items()}
-        self.tests = held_out | {name: self._scan(f"extra_test.{name}", at) for name, at in data.extra_test.items()}
+        self.train = [self.scan("train", place) for place in data.train]
+        self.valid = [self.scan("valid", place) for place in data.valid]
+        held_out = {name: self.scan(f"test.{name}", place) for name, place in data.test.items()}
+        self.tests = held_out | {name: self.scan(f"extra_test.{name}", at) for name, at in data.extra_test.items()}
         self.pairs = sum(dataset.size for dataset in self.train)
-        self.estimates = Estimates(self._config, self.train)
         self.held_out = sorted(held_out.values(), key=lambda dataset: dataset.digest)
         self.prepared = self._prepare(codecs)
 
-    def _scan(self, key: str, place: Location) -> Dataset:
+    def scan(self, key: str, place: Location) -> Dataset:
         return _dataset(self._builder, f"data.{key}", place.corpus(self._config.source, self._config.target))
 
     def _prepare(self, codecs: Path | None) -> Path:
@@ -76,12 +75,21 @@ class Preparation:
         if any(_needs_rules_in_key(one, first, config.clean) for one in languages):
             # A given model may have been trained by the implied rules, so the shards have to ask it.
             fields |= {"rules": tuple(map(rules_of, languages)), "codecs": codecs}
-        shards = builder.scatter(Tokenize, label, self.estimates.text(1 / count), count, conventions=first, **fields)
+        shards = builder.scatter(
+            Tokenize, label, Estimates(self.train).text(1 / count), count, conventions=first, **fields
+        )
         reuse = [] if codecs else list(map(self._codes, subwords.reuse))
         if codecs or reuse:  # nothing is learnt, so how it would be is in no key
             subwords = Segmentation(merges=0, codes="joint", vocabulary="joint" if codecs else subwords.vocabulary)
         fields |= {"valid": self.valid, "test": self.held_out, "subwords": subwords, "reuse": reuse, "codecs": codecs}
-        return builder.add(Prepare, label, self.estimates.subwords(), shards=shards, conventions=conventions, **fields)
+        return builder.add(
+            Prepare,
+            label,
+            Estimates(self.train).subwords(config.subwords.merges),
+            shards=shards,
+            conventions=conventions,
+            **fields,
+        )
 
     def _codes(self, path: str) -> Dataset:
         codes = _dataset(self._builder, "subwords.reuse", Monolingual(path))

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from semaug.evaluation.significance import Difference
-from semaug.reporting.entries import Row, Spread, TestSet, difference, overlap
-from semaug.settings.systems import WEIGHTS
+from semaug.reporting.entries import Entry, Spread, TestSet, difference, overlap
+from semaug.settings.objective import WEIGHTS
 
 
 class Line(NamedTuple):
-    row: Row
+    entry: Entry
     about: dict[str, Any]  # what sets it apart, by column
     cells: list[tuple[Spread, Difference | None]]  # for each of the table's sets
-    rival: Row
+    rival: Entry
 
 
 class Comparison(NamedTuple):
@@ -24,88 +24,81 @@ class Comparison(NamedTuple):
 
     @property
     def warnings(self) -> list[str]:
-        rows = [line.row for line in self.lines]
-        return [warning for test in self.sets if (warning := overlap(rows, test).warning)]
+        entries = [line.entry for line in self.lines]
+        return [warning for test in self.sets if (warning := overlap(entries, test).warning)]
 
 
-def comparisons(rows: Sequence[Row], base: Row, metric: str) -> list[Comparison]:
-    every: list[TestSet] = [None, *rows[0].runs[0].evaluated]
+def comparisons(entries: Sequence[Entry], base: Entry, back_translation: Entry | None, metric: str) -> list[Comparison]:
+    every: list[TestSet] = [None, *entries[0].first.evaluated]
 
     def table(
-        file: str, title: str, sets: list[TestSet], pairs: Pairs, about: Callable[[Row], dict[str, Any]]
+        file: str, title: str, sets: list[TestSet], pairs: Pairs, about: Callable[[Entry], dict[str, Any]]
     ) -> Comparison:
         lines = [
             Line(
-                row,
-                about(row),
+                entry,
+                about(entry),
                 [
-                    (row.score(test, metric), None if row is rival else difference(row, rival, test, metric))
+                    (entry.score(test, metric), None if entry is rival else difference(entry, rival, test, metric))
                     for test in sets
                 ],
                 rival,
             )
-            for row, rival in pairs
+            for entry, rival in pairs
         ]
         return Comparison(file, title, metric, sets, lines)
 
-    with_mono = [row for row in rows if row.settings.get("mono")]
-    plain_bt = [
-        row for row in with_mono if row.settings["objective"]["base"] == "bt" and not row.settings["objective"]["tag"]
-    ]
+    with_mono = any(entry.first.real_share is not None for entry in entries)
     tables = [
-        table("systems", "Systems", every, ((row, base) for row in rows), _sources),
-        table("samples", "The number of synthetic sources", [None], _varied(rows, "samples"), _sources),
-        table("ablation", "The terms of the loss", [None], _varied(rows, "weights"), _weights),
+        table("systems", "Systems", every, ((entry, base) for entry in entries), _sources),
+        table("samples", "The number of synthetic sources", [None], _varied(entries, "samples"), _sources),
+        table("ablation", "The terms of the loss", [None], _varied(entries, "weights"), _weights),
         table(
             "methods",
             "How the sources are written",
             [None],
-            _varied(rows, "method"),
-            lambda row: {"method": row.sources and row.sources.method} | _sources(row),
+            _varied(entries, "method"),
+            lambda entry: {"method": entry.method and entry.method.name} | _sources(entry),
         ),
         table(
             "mono",
             "Monolingual data",
             every,
-            ((row, (plain_bt or [base])[0]) for row in rows if with_mono),
-            _real_share,
+            ((entry, back_translation or base) for entry in entries if with_mono),
+            lambda entry: {"real_share": entry.first.real_share},
         ),
     ]
     return [table for table in tables if table.lines]
 
 
-Pairs = Iterator[tuple[Row, Row]]  # each row with its rival
+Pairs = Iterator[tuple[Entry, Entry]]  # each entry with its rival
 
 
-def _varied(rows: Sequence[Row], trait: str) -> Pairs:
-    """The rows that differ from another in this trait alone, each against the first of its family."""
-    families: dict[str, dict[str, Row]] = {}
-    for row in rows:
-        traits = _traits(row)
+def _varied(entries: Sequence[Entry], trait: str) -> Pairs:
+    """The entries that differ from another in this trait alone, each against the first of its family."""
+    families: dict[str, dict[str, Entry]] = {}
+    for entry in entries:
+        traits = _traits(entry)
         value = traits.pop(trait)
-        families.setdefault(repr(traits), {}).setdefault(repr(value), row)
+        families.setdefault(repr(traits), {}).setdefault(repr(value), entry)
     for family in families.values():
         if len(members := list(family.values())) > 1:
-            yield from ((row, members[0]) for row in members)
+            yield from ((entry, members[0]) for entry in members)
 
 
-def _traits(row: Row) -> dict[str, Any]:
-    sources = row.sources
+def _traits(entry: Entry) -> dict[str, Any]:
+    method = entry.method
     return {
-        "samples": sources and sources.samples,
-        "method": sources and sources[:2],
-        "weights": _weights(row),
-        "rest": row.runs[0].family,
+        "samples": method and method.samples,
+        "method": method and (method.name, method.hbar),
+        "weights": _weights(entry),
+        "rest": entry.first.family,
     }
 
 
-def _sources(row: Row) -> dict[str, Any]:
-    return {"hbar": row.sources and row.sources.hbar, "samples": row.sources and row.sources.samples}
+def _sources(entry: Entry) -> dict[str, Any]:
+    return {"hbar": entry.method and entry.method.hbar, "samples": entry.method and entry.method.samples}
 
 
-def _weights(row: Row) -> dict[str, Any]:
-    return {key: row.settings["objective"][key] for key in WEIGHTS}
-
-
-def _real_share(row: Row) -> dict[str, Any]:
-    return {"real_share": (row.settings.get("mono") or {}).get("real_share")}
+def _weights(entry: Entry) -> dict[str, Any]:
+    return {key: getattr(entry.first.objective, key) for key in WEIGHTS}

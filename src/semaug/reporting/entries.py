@@ -10,8 +10,11 @@ from typing import Any, NamedTuple
 
 from semaug.evaluation.significance import Bootstrap, Difference, bootstrap, compare
 from semaug.files import read_json
+from semaug.jobs.generate import Generated
 from semaug.jobs.report import Run
-from semaug.store.records import record
+from semaug.jobs.train import Trained
+from semaug.settings.decoding import Method
+from semaug.store.records import record, results
 
 TOLERATED = 0.1  # the share of a set's lines that may have trained or chosen a model
 
@@ -54,68 +57,43 @@ class Overlap(NamedTuple):
         return f"{self.test or 'Validation data'} is {self.share:.1%} seen text: {', and '.join(found)}. {effect}."
 
 
-class Sources(NamedTuple):
-    """How a synthetic corpus was written."""
-
-    method: str
-    hbar: float | None
-    samples: int
-
-    @staticmethod
-    def of(made: dict[str, Any]) -> "Sources":
-        """From the record of the corpus, or of a measurement."""
-        settings = made["settings"]
-        samples, hbar = (
-            settings["sampling"]["samples"],
-            float(made["results"].get("hbar", settings["sampling"]["hbar"])),
-        )
-        if settings.get("beam") or settings.get("method") == "beam":
-            return Sources("beam search", None, samples)
-        return Sources("controllable sampling" if hbar else "multinomial sampling", hbar, samples)
-
-
 @dataclass(frozen=True, eq=False)
-class Row:
+class Entry:
+    """A line of the report's tables: one system, over its seeds."""
+
     name: str
     runs: list[Run]
 
     @staticmethod
-    def all(runs: Sequence[Run]) -> list["Row"]:
-        return [Row(name, [run for run in runs if run.row == name]) for name in dict.fromkeys(run.row for run in runs)]
+    def all(runs: Sequence[Run]) -> list["Entry"]:
+        return [
+            Entry(name, [run for run in runs if run.entry == name]) for name in dict.fromkeys(run.entry for run in runs)
+        ]
+
+    @property
+    def first(self) -> Run:
+        return self.runs[0]
 
     @cached_property
-    def settings(self) -> dict[str, Any]:
-        """Those of the first seed's fine-tuning."""
-        return dict(record(self.runs[0].model)["settings"])
+    def method(self) -> Method | None:
+        """How its synthetic sources were written."""
+        return results(self.first.synthetic, Generated).method if self.first.synthetic else None
 
     @cached_property
-    def sources(self) -> Sources | None:
-        return Sources.of(record(corpus)) if (corpus := self.runs[0].synthetic) else None
-
-    @property
-    def search(self) -> dict[str, float]:
-        return dict(record(self.runs[0].validated)["settings"]["search"])
-
-    @property
-    def parameters(self) -> int:
-        return int(record(self.runs[0].model)["results"]["parameters"])
-
-    @property
-    def both_directions(self) -> bool:
-        return bool(record(self.runs[0].start)["settings"].get("both"))
+    def trained(self) -> list[Trained]:
+        return [results(run.model, Trained) for run in self.runs]
 
     @property
     def updates(self) -> int:
-        """In the direction of translation, the starting point's included. A pretrained one counts for none."""
-        before = fmean(record(run.start)["results"].get("updates", 0) for run in self.runs)
-        return round(before / (1 + self.both_directions)) + int(self.settings["schedule"]["updates"])
+        """In the direction of translation, from scratch on."""
+        return round(fmean(one.all_updates for one in self.trained))
 
     def cost(self, unit: str = "seconds") -> float:
         """Of one seed, with the reverse model and synthesis if it needs them."""
-        return fmean(sum(record(path)[unit] for path in run.made_from) for run in self.runs)
+        return fmean(sum(getattr(record(path), unit) for path in run.made_from) for run in self.runs)
 
     def results(self, test: TestSet) -> list[dict[str, Any]]:
-        return [record(path)["results"] for path in self.artefacts(test)]
+        return [record(path).results for path in self.artefacts(test)]
 
     def score(self, test: TestSet, metric: str) -> Spread:
         return Spread([results[metric] for results in self.results(test)])
@@ -124,19 +102,19 @@ class Row:
         return [run.validated if test is None else run.evaluated[test] for run in self.runs]
 
 
-def overlap(rows: Sequence[Row], test: TestSet) -> Overlap:
-    """That of the row which has seen most, since rows may differ in their training data."""
-    most = max((row.results(test)[0] for row in rows), key=itemgetter("seen_share"))
+def overlap(entries: Sequence[Entry], test: TestSet) -> Overlap:
+    """That of the entry which has seen most, since entries may differ in their training data."""
+    most = max((entry.results(test)[0] for entry in entries), key=itemgetter("seen_share"))
     return Overlap(test, most["seen_in_training"], most.get("seen_in_validation", 0), most["seen_share"])
 
 
-def difference(row: Row, rival: Row, test: TestSet, metric: str) -> Difference:
+def difference(entry: Entry, rival: Entry, test: TestSet, metric: str) -> Difference:
     """On a set that is not held out it has no p, since no gain there says anything of new text."""
-    paired = all(ours.start == theirs.start for ours, theirs in zip(row.runs, rival.runs, strict=True))
-    found = compare(_bootstraps(row, test, metric), _bootstraps(rival, test, metric), paired)
-    return found if overlap([row, rival], test).held_out else found._replace(margin=None, p=None)
+    paired = all(ours.start and ours.start == theirs.start for ours, theirs in zip(entry.runs, rival.runs, strict=True))
+    found = compare(_bootstraps(entry, test, metric), _bootstraps(rival, test, metric), paired)
+    return found if overlap([entry, rival], test).held_out else found._replace(margin=None, p=None)
 
 
 @cache
-def _bootstraps(row: Row, test: TestSet, metric: str) -> list[Bootstrap]:
-    return [bootstrap(read_json(path / "statistics.json")[metric], metric) for path in row.artefacts(test)]
+def _bootstraps(entry: Entry, test: TestSet, metric: str) -> list[Bootstrap]:
+    return [bootstrap(read_json(path / "statistics.json")[metric], metric) for path in entry.artefacts(test)]

@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from semaug.evaluation.threshold import KEPT_QUALITY
+from semaug.jobs.generate import Measured
 from semaug.jobs.report import Report, Sweep
+from semaug.jobs.train import Trained
 from semaug.reporting import analyses, charts, tables, variants
 from semaug.reporting.comparisons import Comparison
-from semaug.reporting.entries import TOLERATED, Row, Sources, Spread
+from semaug.reporting.entries import TOLERATED, Entry, Spread
 from semaug.reporting.rendering import render
 from semaug.reporting.verdict import Statement
-from semaug.store.records import record
+from semaug.store.records import Record, record, results
 
 LEARNING = {"nll": "Training loss (nats a token)", "bleu": "Validation BLEU (greedy)"}
 LATENT = {"kl": "KL to the real source (nats)", "gate": "Mean gate", "mu_variance": "Variance of μ across sentences"}
@@ -22,29 +24,33 @@ def sweep(job: Sweep) -> str:
 
 
 def report(
-    job: Report, rows: Sequence[Row], base: Row | None, comparisons: Sequence[Comparison], verdict: Sequence[Statement]
+    job: Report,
+    entries: Sequence[Entry],
+    base: Entry | None,
+    comparisons: Sequence[Comparison],
+    verdict: Sequence[Statement],
 ) -> str:
-    scratch = {title: record(path) for title, path in job.scratch.items()}
-    systems = {row.name: record(row.runs[0].model) for row in rows}
-    scn = {title: made for title, made in systems.items() if "gate" in made["results"]["history"][0]}
-    points = analyses.projections(rows)
+    earlier = {title: results(path, Trained) for title, path in job.trainings.items()}
+    systems = {entry.name: entry.trained[0] for entry in entries}
+    scn = {title: trained for title, trained in (earlier | systems).items() if "gate" in trained.history[0]}
+    points = analyses.projections(entries)
     return render(
         "report.html",
         name=job.name,
         settings=job.settings,
-        rows=rows,
+        entries=entries,
         verdict=verdict,
         tolerated=TOLERATED,
         Spread=Spread,
         untuned={
-            test: Spread([record(seed[test])["results"][job.metrics[0]] for seed in job.untuned])
-            for test in (base.runs[0].evaluated if base else ())
+            test: Spread([record(seed[test]).results[job.metrics[0]] for seed in job.untuned])
+            for test in (base.first.evaluated if base and job.untuned else ())
         },
         comparisons=comparisons,
         **_sweep(job.measured),
         corpora=tables.corpora(job.synthetic),
         kept_quality=KEPT_QUALITY,
-        latents=analyses.latents(rows),
+        latents=analyses.latents(entries),
         thresholds=analyses,
         scn=scn,
         scn_chart=_curves(scn, LATENT, "further update"),
@@ -53,50 +59,49 @@ def report(
             for system in dict.fromkeys(point["system"] for point in points)
         },
         variation=variants.section(job),
-        consistency=analyses.consistency(rows),
-        paraphrases=analyses.paraphrases(rows),
-        models=[*scratch.items(), *((run.title, record(run.model)) for run in job.runs)],
-        scratch_chart=_curves(scratch, LEARNING, "update"),
+        consistency=analyses.consistency(entries),
+        paraphrases=analyses.paraphrases(entries),
+        models=[*earlier.items(), *((run.title, results(run.model, Trained)) for run in job.runs)],
+        earlier_chart=_curves(earlier, LEARNING, "update"),
         systems_chart=_curves(systems, LEARNING, "further update"),
         prepared=record(job.prepared),
         mono=list(map(record, job.mono)),
-        stages=_stages(job, rows),
+        adopted=list(map(record, job.adopted)),
+        stages=_stages(job, entries),
     )
 
 
-def _sweep(measured: Sequence[Path]) -> dict[str, Any]:
-    records = [(Sources.of(made), made["results"]) for made in map(record, measured)]
-    records.sort(key=lambda pair: (pair[0].hbar is None, pair[0].hbar or 0))
+def _sweep(artefacts: Sequence[Path]) -> dict[str, Any]:
+    measured = [results(path, Measured) for path in artefacts]
     chart = charts.sweep(tables.synthesis(measured), tables.entropies(measured)) if measured else None
-    return {"measured": records, "sweep_chart": chart}
+    measured.sort(key=lambda one: (one.method.hbar is None, one.method.hbar or 0))
+    return {"measured": measured, "sweep_chart": chart}
 
 
-def _curves(models: dict[str, Any], panels: dict[str, str], x_label: str) -> str | None:
-    histories = {title: made["results"]["history"] for title, made in models.items()}
-    return charts.curves(histories, panels, x_label) if models else None
+def _curves(models: dict[str, Trained], panels: dict[str, str], x_label: str) -> str | None:
+    return charts.curves({title: one.history for title, one in models.items()}, panels, x_label) if models else None
 
 
-def _stages(job: Report, rows: Sequence[Row]) -> list[dict[str, Any]]:
+def _stages(job: Report, entries: Sequence[Entry]) -> list[dict[str, Any]]:
     stages = {
-        "Prepare": [job.prepared, *job.mono],
-        "Reverse models": [path for title, path in job.scratch.items() if title.startswith("reverse")],
+        "Prepare": [job.prepared, *job.mono, *job.adopted],
+        **{f"Training {title}": [path] for title, path in job.trainings.items()},
         "Measuring samples": job.measured,
         "Synthesis": list(job.synthetic.values()),
-        "Starting points": [path for title, path in job.scratch.items() if not title.startswith("reverse")],
-        **{f"Fine-tuning {row.name}": [run.model for run in row.runs] for row in rows},
+        **{f"The last step of {entry.name}": [run.model for run in entry.runs] for entry in entries},
         "Evaluation": [path for run in job.runs for path in (run.validated, *run.evaluated.values())],
-        "Variation": job.variation.artefacts,
+        "Variants": [path for run in job.runs for path in (*run.varied.values(), run.diagnosed) if path],
     }
     return [_stage(title, artefacts) for title, artefacts in stages.items() if artefacts]
 
 
 def _stage(title: str, artefacts: Sequence[Path]) -> dict[str, Any]:
     records = list(map(record, dict.fromkeys(artefacts)))
-    totals = {key: sum(made[key] for made in records) for key in ("seconds", "gpu_seconds")}
+    totals = {key: sum(getattr(made, key) for made in records) for key in ("seconds", "gpu_seconds")}
     return {"title": title, "hardware": ", ".join(sorted(set(map(_hardware, records)))), **totals}
 
 
-def _hardware(made: dict[str, Any]) -> str:
-    if made["hardware"] == "CPU":
-        return f"CPU, {made['threads']} thread{'s' * (made['threads'] > 1)}"
-    return f"{max(1, made['gpus'])} × {made['hardware']}"
+def _hardware(made: Record) -> str:
+    if made.hardware == "CPU":
+        return f"CPU, {made.threads} thread{'s' * (made.threads > 1)}"
+    return f"{max(1, made.gpus)} × {made.hardware}"

@@ -2,16 +2,9 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
+from semaug.settings.section import METRIC_NAMES
 from semaug.units import duration
 
-NAMES = {
-    "bleu": "BLEU",
-    "chrf": "chrF",
-    "multi_bleu": "multi-bleu",
-    "multi_bleu_lc": "lowercased multi-bleu",
-    "mteval_v11b": "mteval-v11b",
-    "mteval_v13a": "mteval-v13a",
-}
 LATEX = str.maketrans({"_": r"\_", "–": "--", "∞": r"$\infty$"})  # a name holds only letters, digits and . _ + -
 
 
@@ -30,7 +23,7 @@ def render(template: str, **values: object) -> str:
         "p": p_text,
         "latex": lambda text: text.translate(LATEX),
     }
-    environment.globals["metric_names"] = NAMES
+    environment.globals["metric_names"] = METRIC_NAMES
     return environment.get_template(template).render(values)
 
 

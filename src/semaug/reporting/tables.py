@@ -8,30 +8,31 @@ import pandas as pd
 
 from semaug.evaluation.scores import ALWAYS
 from semaug.evaluation.significance import Difference
+from semaug.jobs.generate import Generate, Generated, Measured
 from semaug.reporting.comparisons import Comparison
-from semaug.reporting.entries import Row, Sources, Spread, overlap
-from semaug.store.records import record
+from semaug.reporting.entries import Entry, Spread, overlap
+from semaug.store.records import record, results
 
 SCORE_COLUMNS = ["system", "hbar", "samples", "seed", "test_set", "metric", "score", "signature"]
 MEASURES = ["bleu", "syn_real", "syn_syn", "sampled_share"]
 FORMULA = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet would run a cell that begins so
 
 
-def scores(rows: Sequence[Row], metrics: Sequence[str]) -> pd.DataFrame:
+def scores(entries: Sequence[Entry], metrics: Sequence[str]) -> pd.DataFrame:
     lines = [
         (
             run.system,
-            *(row.sources or (None,) * 3)[1:],
+            *((entry.method.hbar, entry.method.samples) if entry.method else (None, None)),
             run.seed,
             test,
             metric,
             found[metric],
             found[f"{metric}_signature"],
         )
-        for row in rows
-        for run in row.runs
+        for entry in entries
+        for run in entry.runs
         for test, artefact in run.evaluated.items()
-        for found in [record(artefact)["results"]]
+        for found in [record(artefact).results]
         for metric in dict.fromkeys([*ALWAYS, *metrics])
     ]
     return pd.DataFrame(lines, columns=SCORE_COLUMNS).astype({"hbar": float})
@@ -39,15 +40,15 @@ def scores(rows: Sequence[Row], metrics: Sequence[str]) -> pd.DataFrame:
 
 def comparison(table: Comparison) -> pd.DataFrame:
     lines = []
-    for row, about, cells, rival in table.lines:
-        line = {"system": row.name, **about, "seeds": len(row.runs), "against": rival.name}
+    for entry, about, cells, rival in table.lines:
+        line = {"system": entry.name, **about, "seeds": len(entry.runs), "against": rival.name}
         for test, (score, difference) in zip(table.sets, cells, strict=True):
             name = "valid" if test is None else f"test.{test}"
             line |= {f"{name}.{table.metric}": score.mean, f"{name}.sd": score.sd}
-            values = _difference(difference) | {"seen_share": overlap([row, rival], test).share}
+            values = _difference(difference) | {"seen_share": overlap([entry, rival], test).share}
             line |= {f"{name}.{key}": value for key, value in values.items()}
-        line |= {"parameters": row.parameters, "updates": row.updates, "seconds": row.cost()}
-        lines.append(line | {"gpu_seconds": row.cost("gpu_seconds"), "settings": row.runs[0].changes})
+        line |= {"parameters": entry.trained[0].parameters, "updates": entry.updates, "seconds": entry.cost()}
+        lines.append(line | {"gpu_seconds": entry.cost("gpu_seconds"), "settings": entry.first.recipe})
     return pd.DataFrame(lines)
 
 
@@ -56,23 +57,31 @@ def _difference(found: Difference | None) -> dict[str, float | None]:
     return dict(zip(("gain", "gain_sd", "p", "margin", "lines_margin"), values, strict=True))
 
 
-def synthesis(measured: Sequence[Path]) -> pd.DataFrame:
+def synthesis(measured: Sequence[Measured]) -> pd.DataFrame:
     lines = [
-        (made["settings"]["method"], *Sources.of(made)[1:], *(made["results"][name] for name in MEASURES))
-        for made in map(record, measured)
+        {
+            "method": "beam" if one.method.hbar is None else "controllable",
+            "hbar": one.method.hbar,
+            "samples": one.method.samples,
+        }
+        | {name: getattr(one, name) for name in MEASURES}
+        for one in measured
     ]
-    return pd.DataFrame(lines, columns=["method", "hbar", "samples", *MEASURES]).astype(
-        {"hbar": float, "syn_syn": float}
-    )
+    return pd.DataFrame(lines).astype({"hbar": float, "syn_syn": float})
 
 
-def entropies(measured: Sequence[Path]) -> pd.DataFrame:
+def entropies(measured: Sequence[Measured]) -> pd.DataFrame:
     """How many steps of each measurement had an entropy in each bin."""
     lines = [
-        (*Sources.of(made)[1:], i / histogram["bins_a_nat"], (i + 1) / histogram["bins_a_nat"], steps)
-        for made in map(record, measured)
-        for histogram in [made["results"]["entropies"]]
-        for i, steps in enumerate(histogram["counts"])
+        (
+            one.method.hbar,
+            one.method.samples,
+            i / one.entropies["bins_a_nat"],
+            (i + 1) / one.entropies["bins_a_nat"],
+            steps,
+        )
+        for one in measured
+        for i, steps in enumerate(one.entropies["counts"])
     ]
     return pd.DataFrame(lines, columns=["hbar", "samples", "from_nats", "to_nats", "steps"])
 
@@ -82,14 +91,16 @@ def corpora(synthetic: Mapping[str, Path]) -> list[dict[str, Any]]:
     return [
         {
             "corpus": name,
-            **Sources.of(made)._asdict(),
-            "auto": bool(made["settings"].get("sweep")),
-            "sentences": counts["samples"],
-            "sampled_share": counts["drawn"] / max(1, counts["steps"]),
-            "copied_share": None if made["settings"].get("mono") else counts["copies"] / counts["samples"],
+            "method": counts.method.name,
+            "hbar": counts.method.hbar,
+            "samples": counts.method.samples,
+            "auto": bool(job.sweep),
+            "sentences": counts.samples,
+            "sampled_share": counts.drawn / max(1, counts.steps),
+            "copied_share": None if job.mono else counts.copies / counts.samples,
         }
-        for name, made in zip(synthetic, map(record, synthetic.values()), strict=True)
-        for counts in [made["results"]]
+        for name, path in synthetic.items()
+        for job, counts in [(Generate.model_validate(record(path).settings), results(path, Generated))]
     ]
 
 

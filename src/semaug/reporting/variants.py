@@ -35,10 +35,10 @@ def section(job: Report) -> dict[str, Any] | None:
         if results["active_word_units"] is not None
     }
     histories = {run.title: _history(run) for run in job.runs if run.title in diagnosed}
-    first_sets = {title: next(iter(job.variation.varied[title].values())) for title in diagnosed}
+    first_sets = {run.title: next(iter(run.varied.values())) for run in job.runs if run.diagnosed}
     return {
         "variants": list(_variants(job)),
-        "examples": {title: record(path)["results"]["examples"] for title, path in first_sets.items()},
+        "examples": {title: record(path).results["examples"] for title, path in first_sets.items()},
         "diagnosed": diagnosed,
         "training_chart": curves(histories, TRAINING, "update"),
         "position_chart": chains
@@ -47,14 +47,14 @@ def section(job: Report) -> dict[str, Any] | None:
 
 
 def _diagnosed(job: Report) -> dict[str, dict[str, Any]]:
-    return {title: record(path)["results"] for title, path in job.variation.diagnosed.items()}
+    return {run.title: record(run.diagnosed).results for run in job.runs if run.diagnosed}
 
 
 def _variants(job: Report) -> Iterator[dict[str, Any]]:
-    varied = job.variation.varied
+    varied = {run.title: run.varied for run in job.runs if run.varied}
     for name in next(iter(varied.values()), ()):
         for title, sets in varied.items():
-            results = record(sets[name])["results"]
+            results = record(sets[name]).results
             for method in results["methods"]:
                 yield {"system": title, "test_set": name, **method}
         if results["translators"]:
@@ -64,6 +64,7 @@ def _variants(job: Report) -> Iterator[dict[str, Any]]:
 
 def _history(run: Run) -> list[dict[str, float]]:
     """From scratch and further, as one run."""
-    start, further = (record(path)["results"] for path in (run.start, run.model))
-    later = [entry | {"update": start["updates"] + entry["update"]} for entry in further["history"]]
-    return [entry for entry in start["history"] + later if "latent_kl" in entry]
+    further = record(run.model).results
+    start: dict[str, Any] = record(run.start).results if run.start else {"updates": 0, "history": []}
+    later = [point | {"update": start["updates"] + point["update"]} for point in further["history"]]
+    return [point for point in start["history"] + later if "latent_kl" in point]

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from semaug.evaluation.significance import Difference
 from semaug.jobs.report import Report
 from semaug.reporting import analyses
-from semaug.reporting.entries import Row, TestSet, difference, overlap
-from semaug.reporting.rendering import NAMES, p_text
+from semaug.reporting.entries import Entry, TestSet, difference, overlap
+from semaug.reporting.rendering import p_text
+from semaug.settings.section import METRIC_NAMES
 from semaug.store.records import record
 from semaug.units import duration
 
@@ -18,21 +19,25 @@ class Statement(NamedTuple):
     warning: bool = False
 
 
-def verdict(job: Report, rows: Sequence[Row], base: Row | None) -> list[Statement]:
+def verdict(job: Report, entries: Sequence[Entry], base: Entry | None) -> list[Statement]:
     """The challenger is chosen on validation data, so that its test scores are not the luckiest of several."""
     if base is None:
         return [Statement("No system was trained, so there is nothing to compare.")]
     metric = job.metrics[0]
-    best = max((row for row in rows if row is not base), key=lambda row: row.score(None, metric).mean, default=None)
+    best = max(
+        (entry for entry in entries if entry is not base),
+        key=lambda entry: entry.score(None, metric).mean,
+        default=None,
+    )
     judged = [best, base] if best else [base]
     said = [Statement(_choice(best, base, metric)), *_overlap(judged, None)]
-    for test in base.runs[0].evaluated:
-        scores = " and ".join(f"{row.name} has {row.score(test, metric).mean:.1f}" for row in judged)
-        text = f"On {test}, {scores} {NAMES[metric]}."
+    for test in base.first.evaluated:
+        scores = " and ".join(f"{entry.name} has {entry.score(test, metric).mean:.1f}" for entry in judged)
+        text = f"On {test}, {scores} {METRIC_NAMES[metric]}."
         if best and overlap(judged, test).held_out:
             text += " " + _judgement(best.name, difference(best, base, test, metric))
         said += [Statement(text), *_overlap(judged, test)]
-        untuned = fmean(record(seed[test])["results"][metric] for seed in job.untuned)
+        untuned = fmean([record(seed[test]).results[metric] for seed in job.untuned] or [0])
         if round(untuned, 1) > round(base.score(test, metric).mean, 1):
             said.append(Statement(f"On {test}, {base.name} is below its starting point's {untuned:.1f}.", warning=True))
     if best and len(best.runs) == 1:
@@ -40,13 +45,13 @@ def verdict(job: Report, rows: Sequence[Row], base: Row | None) -> list[Statemen
         said.append(Statement(f"{advice} Set seeds: [1, 2, 3] to find out.", warning=True))
     if best:
         said.append(_cost(best, base))
-    if dead := [latent["system"] for latent in analyses.latents(rows) if not latent["alive"]]:
+    if dead := [latent["system"] for latent in analyses.latents(entries) if not latent["alive"]]:
         said.append(Statement(f"The SCN's latent is not alive in {', '.join(dead)}. The report has the measurements."))
     return said
 
 
-def _choice(best: Row | None, base: Row, metric: str) -> str:
-    name, theirs = NAMES[metric], base.score(None, metric).mean
+def _choice(best: Entry | None, base: Entry, metric: str) -> str:
+    name, theirs = METRIC_NAMES[metric], base.score(None, metric).mean
     if best is None:
         return f"{base.name} is the only system. It has {theirs:.1f} {name} on validation data."
     ours = best.score(None, metric).mean
@@ -69,14 +74,16 @@ def _judgement(name: str, found: Difference) -> str:
     return f"{lead}, give or take {found.margin:.2f}. {meaning}: p = {p_text(found.p)} over {len(found.gains)} seeds."
 
 
-def _overlap(rows: Sequence[Row], test: TestSet) -> Iterator[Statement]:
-    if warning := overlap(rows, test).warning:
+def _overlap(entries: Sequence[Entry], test: TestSet) -> Iterator[Statement]:
+    if warning := overlap(entries, test).warning:
         yield Statement(warning, warning=True)
 
 
-def _cost(best: Row, base: Row) -> Statement:
+def _cost(best: Entry, base: Entry) -> Statement:
     took = f"{best.name} took {duration(best.cost())} to make and {base.name} {duration(base.cost())}"
     if best.updates == base.updates:
-        return Statement(f"{took}, for the same {best.updates:,} updates{' in this direction' * best.both_directions}.")
+        return Statement(
+            f"{took}, for the same {best.updates:,} updates{' in this direction' * best.first.both_directions}."
+        )
     unequal = f"for {best.updates:,} updates against {base.updates:,}, so the comparison is not at equal updates"
     return Statement(f"{took}, {unequal}.", warning=True)

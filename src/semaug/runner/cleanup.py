@@ -8,6 +8,7 @@ from pathlib import Path
 from semaug.errors import SemaugError
 from semaug.jobs.kinds import KINDS
 from semaug.plan.plan import Plan
+from semaug.runner.migration import FORMER_STAGES, migrated
 from semaug.settings.loading import CONFIG, load_config
 from semaug.store.paths import BESIDE, RESULTS, STORE, beside, running
 from semaug.store.view import MANIFEST, Manifest
@@ -29,9 +30,10 @@ def _unused() -> dict[Path, int]:
     """The bytes of each artefact, finished or not, that neither config.yaml nor an experiment's last run plans."""
     used = {path for manifest in RESULTS.glob(f"*/{MANIFEST}") for path in _planned(manifest.parent)}
     if CONFIG.exists():
-        used |= set(Plan(load_config([], {})).jobs)
-    known = {path for stage in KINDS for path in (STORE / stage).glob("*")}
-    known |= {STORE / stage / job.stem for stage in KINDS for job in (STORE / "jobs" / stage).glob("*.json")}
+        used |= set(migrated(Plan(load_config([], {}))).jobs)
+    stages = {*KINDS, *FORMER_STAGES}
+    known = {path for stage in stages for path in (STORE / stage).glob("*")}
+    known |= {STORE / stage / job.stem for stage in stages for job in (STORE / "jobs" / stage).glob("*.json")}
     return {
         artefact: sum(
             file.stat().st_size for part in _parts(artefact) for file in (part, *part.rglob("*")) if file.is_file()

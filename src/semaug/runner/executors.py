@@ -1,6 +1,6 @@
 """Snakemake's Slurm executors, mended where a run would hang or a cluster would refuse its jobs.
 
-The plugins have no hooks for this, so `install` replaces parts of them. tests/test_executors.py drives the result.
+The plugins have no hooks for this, so `install` replaces parts of them. tests/unit/runner drives the result.
 """
 
 import os
@@ -47,7 +47,7 @@ class Executor(slurm.Executor):  # type: ignore[misc]
     def __init__(self, workflow: Any, logger: Any) -> None:
         self._doubted: set[str] = set()  # jobs whose state was uncertain at the last poll
         if "SLURM_JOB_ID" in os.environ:  # Snakemake's own small job has no memory for a model
-            workflow._localrules.discard("import_model")
+            workflow._localrules -= {name for name in workflow._localrules if name.endswith("import_model")}
         _check_gpu_type(workflow.resource_settings.default_resources)
         super().__init__(workflow, logger)
 

@@ -39,14 +39,14 @@ def fetch(job: Job) -> None:
             return
         if whole_record(job.shared):
             _copy(job.shared, folders[0])
-        if not (made := whole_record(folders[0])) or made["parents"] != parent_digests(job):
+        if not (made := whole_record(folders[0])) or made.parents != parent_digests(job):
             raise SemaugError(f"{job.shared} no longer fits this run. Start the run again, and it will be computed.")
     log.info(f"fetched {job.shared}")
 
 
 def _copy(artefact: Path, place: Path) -> None:
     """The copies are new files, so they get the umask and the group of where they land."""
-    for name in (*record(artefact)["files"], RECORD):
+    for name in (*record(artefact).files, RECORD):
         if Path(name).is_absolute() or ".." in Path(name).parts:
             raise SemaugError(f"{artefact / RECORD} lists a file outside its folder")
         (place / name).parent.mkdir(parents=True, exist_ok=True)

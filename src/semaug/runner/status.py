@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from semaug.gpus import local_gpus
 from semaug.jobs.base import UNKEYED, Job
+from semaug.jobs.generate import Generation, Measure
+from semaug.jobs.train import Train
 from semaug.plan.inventory import Inventory
 from semaug.plan.plan import Plan
 from semaug.runner.resources import uses_gpu
@@ -14,12 +16,18 @@ from semaug.store.records import whole_record
 from semaug.units import duration, size
 
 # How the fields of jobs are called in the config.
-KEYS = {"shape": "model", "search": "decode", "objective": "systems", "sampling": "synthesis", "seed": "seeds"}
-KEYS |= {"conventions": "data"}
-RENAMED = {"texts": "mono", "synthesis.hbar": "hbar", "synthesis.samples": "samples"}
+KEYS = {
+    "init": "model",
+    "search": "decode",
+    "objective": "systems",
+    "method": "synthesis",
+    "seed": "seeds",
+    "conventions": "data",
+}
+RENAMED = {"texts": "mono", "corpora": "synthetic", "synthesis.hbar": "hbar", "synthesis.samples": "samples"}
 
 
-class Row(NamedTuple):
+class Line(NamedTuple):
     stage: str
     label: str
     state: str
@@ -30,7 +38,7 @@ class Row(NamedTuple):
 
 def status(plan: Plan) -> str:
     inventory = Inventory(plan)
-    rows = list(_rows(plan, inventory))
+    rows = list(_lines(plan, inventory))
     lines = [("stage", "artefact", "state", "time", "disk", "")]
     for row in rows:
         about = "" if row.state in ("done", "shared") else "~"
@@ -57,11 +65,11 @@ def _seconds(plan: Plan, job: Job) -> float:
     return job.needs.seconds(uses_gpu(job) and _has_gpu(plan))
 
 
-def _rows(plan: Plan, inventory: Inventory) -> Iterator[Row]:
+def _lines(plan: Plan, inventory: Inventory) -> Iterator[Line]:
     for path, job in plan.jobs.items():
         if made := inventory.done.get(path) or inventory.shared.get(path):
             state = "done" if path in inventory.done else "shared"
-            yield Row(job.stage, job.label, state, made["seconds"], sum(made["files"].values()))
+            yield Line(job.stage, job.label, state, made.seconds, sum(made.files.values()))
         elif path in inventory.needed:
             log = beside("logs", path)
             if running(path):
@@ -71,7 +79,7 @@ def _rows(plan: Plan, inventory: Inventory) -> Iterator[Row]:
                 )
             else:
                 state, note = "to do", _why(job, inventory)
-            yield Row(job.stage, job.label, state, _seconds(plan, job), job.needs.disk_mb * 1e6, note)
+            yield Line(job.stage, job.label, state, _seconds(plan, job), job.needs.disk_mb * 1e6, note)
 
 
 def _why(job: Job, inventory: Inventory) -> str:
@@ -81,11 +89,14 @@ def _why(job: Job, inventory: Inventory) -> str:
     if any(beside("work", job.path).glob("*/checkpoint.*")):
         return "resumes from its checkpoint"
     ours = _settings(job.stage, job.as_json())
-    earlier = [_settings(job.stage, made["settings"]) for made in map(whole_record, job.path.parent.glob("*")) if made]
+    alike = map(
+        whole_record, job.path.parent.glob(f"{job.stem.partition('-seed')[0]}-seed*" if isinstance(job, Train) else "*")
+    )
+    earlier = [_settings(job.stage, made.settings) for made in alike if made]
     changes = [
         [_change(key, theirs, ours) for key in ours if theirs.get(key, ours[key]) != ours[key]]
         for theirs in earlier
-        if all(theirs.get(key) == ours.get(key) for key in ("systems.base", "method"))
+        if theirs.keys() == ours.keys() or not isinstance(job, Generation | Measure)
     ]
     if changes and (nearest := min(changes, key=len)):
         return "; ".join(nearest)
@@ -105,9 +116,15 @@ def _settings(stage: str, fields: dict[str, Any]) -> dict[str, Any]:
     """A job's own keyed settings, under their names in the config."""
     flat = {}
     for field, value in fields.items():
-        name = ("finetune" if stage == "systems" else "train") if field == "schedule" else KEYS.get(field, field)
+        name = ("finetune" if fields["phase"] else "train") if field == "training" else KEYS.get(field, field)
         items = value if isinstance(value, list) else [value]
-        if field in UNKEYED or stage in ("sweep", "report") or str(value).startswith("results/") or value is None:
+        if (
+            field in UNKEYED
+            or stage in ("sweep", "report")
+            or "results/store/" in str(items[:1])[:20]
+            or value is None
+            or field == "data"
+        ):
             continue
         if items and all(isinstance(item, dict) and "digest" in item for item in items):
             flat[f"data.{RENAMED.get(name, name)}"] = [item["digest"] for item in items]

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, field_
 
 from semaug.errors import SemaugError
 from semaug.settings.corpora import Cleaning, Data, Segmentation
-from semaug.settings.decoding import Sampling, Search
+from semaug.settings.decoding import BLOCK, HBAR, Sample, Search, Threshold
 from semaug.settings.presets import with_defaults
 from semaug.settings.pretrained import Pretrained
 from semaug.settings.section import (
@@ -34,15 +34,17 @@ from semaug.settings.shapes import PresetShape
 from semaug.settings.systems import System, expand
 from semaug.settings.training import Engine, Training
 
-HARDWARE = {"device", "engine", "shards", "shared_cache"}  # the settings that change no result
+UNKEYED = {"device", "engine", "shards", "shared_cache", "custom"}  # the settings that change no result
 MOST_SHARDS = 5_000
 MOST_RUNS = 1_000  # systems, times their values of ħ, N and seed
 
 
 class Synthesis(Section):
+    """The defaults of a step that generates."""
+
     method: Literal["controllable", "beam"] = "controllable"
-    seed: Seed = Sampling().seed
-    block: Block = Sampling().block
+    seed: Seed = Sample().seed
+    block: Block = BLOCK
 
 
 class Mono(Section):
@@ -66,11 +68,9 @@ class Shards(Section):
         return given or math.ceil(lines / lines_a_shard)
 
 
-# None stands for auto.
-Threshold = Annotated[Hbar | None, BeforeValidator(lambda value: None if value == "auto" else value)]
-
-
 class Config(Section):
+    """The settings of an experiment, with every default filled in."""
+
     source: LanguageCode
     target: LanguageCode
     name: Name
@@ -83,9 +83,9 @@ class Config(Section):
     directions: Literal["separate", "both"] = "separate"
     reverse: Pretrained | None = None
     start: Pretrained | None = None
-    hbar: Annotated[list[Threshold], Listed, AfterValidator(check_distinct)] = Field(default=[Sampling().hbar])
+    hbar: Annotated[list[Threshold], Listed, AfterValidator(check_distinct)] = Field(default=[HBAR])
     sweep: Annotated[list[Hbar], Listed] = Field(default=[], max_length=MOST_RUNS)
-    samples: OneOrMore[Samples] = Field(default=[Sampling().samples])
+    samples: OneOrMore[Samples] = Field(default=[Sample().samples])
     synthesis: Synthesis = Synthesis()
     mono: Mono = Mono()
     systems: Annotated[list[System], BeforeValidator(expand)] = Field(
@@ -99,16 +99,18 @@ class Config(Section):
     engine: Engine = Engine()
     shards: Shards = Shards()
     shared_cache: str | None = None
+    custom: Any = None  # for the user's own rules
 
     _given: dict[str, Any] = PrivateAttr(default={})
 
+    def changed(self, changes: dict[str, Any], where: str) -> "Config":
+        """The config with other settings and no systems. Defaults follow the changes, as a new preset's sizes do."""
+        return _parse(merged(self._given, changes) | {"systems": [], "sweep": []}, where)
+
     def of(self, system: System) -> "Config":
-        """The experiment as this system changes it. Defaults follow the changes, as a new preset's sizes do."""
-        alone: dict[str, Any] = {"systems": [], "sweep": []}
-        varied = _parse(merged(self._given, system.changes) | alone, f"config: systems: {system.name}")
+        varied = self.changed(system.changes, f"config: systems: {system.name}")
         faults = {
             "has no data.train": not varied.data.train,
-            "needs synthetic sources, but hbar is an empty list": system.base in ("syn", "scn") and not varied.hbar,
             "trains from start.model, which has its own shape, so give it start: null or no model": varied.start
             and (varied.model.latent or "model" in system.changes),
         }
@@ -117,10 +119,23 @@ class Config(Section):
         return varied
 
     @property
+    def given(self) -> dict[str, Any]:
+        """The config as a user's own rules see it: as it was written, with the commonest defaults."""
+        return {"name": self.name, "hbar": HBAR, "samples": Sample().samples, "custom": {}} | self._given
+
+    @property
+    def described(self) -> dict[str, Any]:
+        """The settings that decide the results, without the places of the corpora."""
+        settings: dict[str, Any] = json.loads(self.model_dump_json(exclude=UNKEYED))
+        settings["data"] = vars(self.data.conventions) | {"weights": list(self.data.weights)}
+        settings["hbar"] = ["auto" if hbar is None else hbar for hbar in settings["hbar"]]
+        return settings | {"systems": [system.name for system in self.systems]}
+
+    @property
     def flat(self) -> dict[str, Any]:
-        """The settings that decide the results, by dotted key."""
+        """Those settings and the corpora, by dotted key."""
         flat: dict[str, Any] = {}
-        for key, value in json.loads(self.model_dump_json(exclude=HARDWARE)).items():
+        for key, value in (self.described | {"data": self._given["data"]}).items():
             flat |= (
                 {f"{key}.{inner}": item for inner, item in value.items()} if isinstance(value, dict) else {key: value}
             )

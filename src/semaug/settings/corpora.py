@@ -70,6 +70,7 @@ class Data(Section):
 
     mono: Files = Field(default=[])  # target-side text
     train: Annotated[list[Weighted], Listed, AfterValidator(check_distinct)] = Field(default=[])
+    synthetic: Annotated[list[Location], Listed, AfterValidator(check_distinct)] = Field(default=[])  # by other tools
     valid: Annotated[list[Location], Listed, AfterValidator(check_distinct)] = Field(default=[])
     test: Named = Field(default={})
     extra_test: Named = Field(default={})  # not removed from the training data, so adding one trains nothing
@@ -126,7 +127,7 @@ class Cleaning(Section):
 
 
 class Segmentation(Section):
-    merges: int = Field(ge=0)  # for SentencePiece, the pieces beyond single characters
+    merges: int = Field(ge=0, le=1_000_000)  # for SentencePiece, the pieces beyond single characters
     codes: Literal["joint", "separate"]
     vocabulary: Literal["joint", "separate"]
     method: Annotated[Literal["bpe", "sentencepiece"], Later("bpe")] = "bpe"

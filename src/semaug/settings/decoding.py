@@ -1,24 +1,69 @@
 """The settings of sampling and of beam search."""
 
-from pydantic import Field
+from typing import Annotated
 
-from semaug.settings.section import Block, Hbar, Samples, Section, Seed
+from pydantic import BeforeValidator, Field
+
+from semaug.settings.section import Hbar, Samples, Section, Seed
 from semaug.text.languages import as_recorded
 
+HBAR = 2.5  # the paper's
+BLOCK = 16_384  # lines that are sorted and batched together
 
-class Sampling(Section):
-    hbar: Hbar = 2.5
+Width = Annotated[int, Field(ge=1, le=256)]
+Threshold = Annotated[Hbar | None, BeforeValidator(lambda value: None if value == "auto" else value)]  # None is auto
+
+
+class Sample(Section):
+    """Controllable sampling of N translations for each line."""
+
+    hbar: Threshold = HBAR
     samples: Samples = 3
     seed: Seed = 1
-    block: Block = 16_384  # lines that are sorted and batched together
+
+    @property
+    def name(self) -> str:
+        return "multinomial sampling" if self.hbar == 0 else "controllable sampling"
+
+    @property
+    def label(self) -> str:
+        return f"hbar{'auto' if self.hbar is None else f'{self.hbar:g}'}-samples{self.samples}"
 
 
 class Search(Section):
-    beam: int = Field(ge=1, le=256)
+    """Beam search, as a config sets it."""
+
+    beam: Width
     length_penalty: float = Field(ge=0, le=10)
 
     @staticmethod
     def defaults(source: str) -> dict[str, float]:
         """The paper's settings for this source language."""
-        chinese = as_recorded(source).chinese
-        return {"beam": 5, "length_penalty": 1.0} if chinese else {"beam": 4, "length_penalty": 0.6}
+        return {"beam": 5, "length_penalty": 1.0} if as_recorded(source).chinese else {"beam": 4, "length_penalty": 0.6}
+
+
+class Beam(Search):
+    """The N best hypotheses of a beam search."""
+
+    samples: Samples = 1
+
+    @staticmethod
+    def of(source: str, samples: int, beam: int | None) -> "Beam":
+        """With the paper's settings for this source language, and a beam that is wide enough."""
+        usual = Search.defaults(source)
+        return Beam.model_validate(usual | {"samples": samples, "beam": max(samples, beam or usual["beam"])})
+
+    @property
+    def hbar(self) -> None:
+        return None
+
+    @property
+    def name(self) -> str:
+        return "beam search"
+
+    @property
+    def label(self) -> str:
+        return f"beam{self.beam}-samples{self.samples}"
+
+
+Method = Sample | Beam

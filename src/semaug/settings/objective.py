@@ -8,9 +8,10 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, model_validator
 from xxhash import xxh3_64_hexdigest
 
-from semaug.settings.section import Count, Later, Section, Weight
+from semaug.settings.section import Count, Section, Weight
 
-SCN_ONLY = ("lambda1", "lambda2", "gamma", "anneal")
+WEIGHTS = ("lambda1", "lambda2", "gamma")  # of Eq. 2
+SCN_ONLY = (*WEIGHTS, "anneal")
 
 
 class OwnTerm(Section):
@@ -52,7 +53,7 @@ class Objective(Section):
     gamma: Weight = 1.0  # the final weight of the SCN's KL
     anneal: Count | None = None  # updates until then; by default a quarter of them, 10,000 at most
     consistency: Weight = 0.0  # of the KL between the two views' predictions, as in R-Drop
-    terms: Annotated[tuple[OwnTerm, ...], BeforeValidator(_with_digests), Later(())] = ()
+    terms: Annotated[tuple[OwnTerm, ...], BeforeValidator(_with_digests)] = ()
 
     @property
     def views(self) -> int:

@@ -26,7 +26,14 @@ from semaug.text.languages import language
 T = TypeVar("T")
 Device = Literal["auto", "cpu", "cuda"]
 Precision = Literal["auto", "float32", "bfloat16"]
-Metric = Literal["bleu", "chrf", "multi_bleu", "multi_bleu_lc", "mteval_v11b", "mteval_v13a"]
+METRIC_NAMES = {  # as the report writes them. evaluation/metrics.py computes them
+    "bleu": "BLEU",
+    "chrf": "chrF",
+    "multi_bleu": "multi-bleu",
+    "multi_bleu_lc": "lowercased multi-bleu",
+    "mteval_v11b": "mteval-v11b",
+    "mteval_v13a": "mteval-v13a",
+}
 Rank = Literal["mean", "sum"]  # of a sample's log-probabilities
 
 ELSEWHERE = {  # what other toolkits call our keys
@@ -42,6 +49,7 @@ ELSEWHERE = {  # what other toolkits call our keys
     "vocab_size": "merges",
     "hidden_size": "width",
     "d_model": "width",
+    "agreement": "consistency",
     "dev": "valid",
     "validation": "valid",
     "monolingual": "mono",
@@ -71,6 +79,12 @@ def _check_language(code: str) -> str:
         raise ValueError(str(error)) from None
 
 
+def check_metric(name: str) -> str:
+    if name not in METRIC_NAMES:
+        raise ValueError(f"'{name}' is no metric. There are: {', '.join(METRIC_NAMES)}.")
+    return name
+
+
 def check_distinct(values: list[T]) -> list[T]:
     if repeated := [value for value, count in Counter(values).items() if count > 1]:
         raise ValueError(f"{repeated[0]!r} is listed twice")
@@ -86,16 +100,17 @@ Samples = Annotated[int, Field(ge=1, le=256)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Name = Annotated[str, AfterValidator(_check_name)]
 LanguageCode = Annotated[str, AfterValidator(_check_language)]
+Metric = Annotated[str, AfterValidator(check_metric)]
 Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 OneOrMore = Annotated[list[T], Field(min_length=1), Listed, AfterValidator(check_distinct)]
 
 
-def unknown_key(key: object, known: Iterable[str]) -> str:
+def unknown_key(key: object, known: Iterable[str], kind: str = "key") -> str:
     names = {name: name for name in known}
     spellings = {other: name for other, name in ELSEWHERE.items() if name in names} | names
     if nearest := difflib.get_close_matches(str(key), spellings, n=1, cutoff=0.7):
-        return f"unknown key '{key}'. The nearest known key is '{spellings[nearest[0]]}'."
-    return f"unknown key '{key}'. The keys here are: {', '.join(names)}."
+        return f"unknown {kind} '{key}'. The nearest known {kind} is '{spellings[nearest[0]]}'."
+    return f"unknown {kind} '{key}'. The {kind}s here are: {', '.join(names)}."
 
 
 def merged(below: Any, above: Any) -> Any:
@@ -117,17 +132,18 @@ class Later:
 
 
 class Section(BaseModel):
-    """Coerces what YAML and `--config` deliver, and refuses keys that it does not know."""
+    """A group of settings. It coerces what YAML and `--config` deliver, and refuses unknown keys."""
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, ser_json_inf_nan="strings")
 
     @model_validator(mode="before")
     @classmethod
     def _check_keys(cls, given: Any) -> Any:
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
         for key, value in given.items() if isinstance(given, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(unknown_key(key, cls.model_fields))
-            if isinstance(value, bool) and cls.model_fields[key].annotation is not bool:
+            if key not in fields:
+                raise ValueError(unknown_key(key, fields))
+            if isinstance(value, bool) and fields[key].annotation is not bool:
                 raise ValueError(
                     f"'{key}' was read as {str(value).lower()}, which it cannot be. "
                     'If you meant a word such as "no", put it in quotes.'

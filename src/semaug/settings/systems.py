@@ -1,89 +1,85 @@
-"""Systems: the named recipes, and variations of them in any setting."""
+"""Systems: named recipes, and variations of them in any setting."""
 
-from typing import Annotated, Any, Literal, Self
+from functools import cache
+from pathlib import Path
+from typing import Any
 
-from pydantic import Field, model_validator
+import yaml
+from pydantic import Field
 
-from semaug.settings.section import Count, Later, Name, Section, Weight, merged, unknown_key
+from semaug.settings.objective import Objective
+from semaug.settings.section import Name, Section, merged, unknown_key
 
-# What a variation may change beside the objective. The rest makes systems comparable, so it is the experiment's.
+# What a variation may change. The rest makes systems comparable, so it is the experiment's.
 VARIABLE = (
     *("data", "clean", "subwords", "model", "train", "finetune", "directions", "reverse", "start"),
     *("hbar", "samples", "synthesis", "mono", "decode", "precision"),
 )
-WEIGHTS = ("lambda1", "lambda2", "gamma")
-SCN_ONLY = (*WEIGHTS, "anneal")
+OF_LAST_STEP = {key: key for key in (*Objective.model_fields, "tag")} | {"agreement": "consistency"}
+RESERVED = ("reverse", "best")  # in models/
 
-RECIPES: dict[str, dict[str, Any]] = {
-    "baseline": {"base": "baseline"},
-    "syn": {"base": "syn"},
-    "scn": {"base": "scn"},
-    "scn-plus": {"base": "baseline", "directions": "both", "subwords": {"vocabulary": "joint"}},
-    "bt": {"base": "bt"},
-    "tagged": {"base": "bt", "tag": True},
-    "rdrop": {"base": "baseline", "agreement": 1},
-    "sent": {"base": "baseline", "model": {"latent": "sent"}},
-    "sdec": {"base": "baseline", "model": {"latent": "sdec"}},
-}
+BUILT_IN = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
+SHARED: dict[str, Any] = BUILT_IN["shared"]
 
 
-class SystemObjective(Section):
-    """What a system trains on, and the weights of Eq. 2."""
+class System(Section):
+    """A recipe, whose last step gives the system's model, and the settings under which it runs."""
 
-    base: Literal["baseline", "syn", "scn", "bt"]
-    lambda1: Weight = 0.5
-    lambda2: Weight = 0.5
-    gamma: Weight = 1.0
-    anneal: Count | None = None
-    tag: Annotated[bool, Later(False)] = False  # synthetic sources begin with a token of their own
-    agreement: Annotated[Weight, Later(0.0)] = 0.0
-
-
-class System(SystemObjective):
     name: Name
+    steps: dict[Name, Any] = Field(default={})
     changes: dict[str, Any] = Field(default={})  # laid over the config
 
     @property
-    def objective(self) -> SystemObjective:
-        return SystemObjective(**self.model_dump(exclude={"name", "changes"}))
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.name == "reverse":
-            raise ValueError("the name 'reverse' is taken by the reverse model")
-        if self.base != "scn" and (idle := [key for key in SCN_ONLY if key in self.model_fields_set]):
-            raise ValueError(f"'{idle[0]}' belongs to the scn objective, and '{self.name}' has base {self.base}")
-        if self.base in ("baseline", "bt") and (idle := [key for key in ("hbar", "samples") if key in self.changes]):
-            raise ValueError(f"'{idle[0]}' would change nothing in '{self.name}', which samples no sources")
-        if self.base == "baseline" and self.tag:
-            raise ValueError(f"'tag' marks synthetic sources, and '{self.name}' has none")
-        if not self.lambda1 + self.lambda2:
-            raise ValueError("lambda1 and lambda2 are both 0, so nothing would learn to translate")
-        return self
+    def last(self) -> str:
+        """A step that only replaces a shared one is not the last, wherever it stands."""
+        return [*self.steps, *(name for name in self.steps if name not in SHARED)][-1]
 
 
-def expand(entries: Any) -> list[Any]:
-    """Lay each entry of `systems` over its base, which is a recipe or else an earlier entry."""
-    known, systems = dict(RECIPES), []
+@cache
+def built_in() -> dict[str, System]:
+    return {entry["name"]: _system(entry, System(name="none")) for entry in BUILT_IN["systems"]}
+
+
+def expand(entries: Any) -> list[System]:
+    """Lay each entry of `systems` over its base, which is built in or else an earlier entry."""
+    known, systems = dict(built_in()), []
     for entry in entries if isinstance(entries, list) else [entries]:
         given = {"name": entry} if isinstance(entry, str) else entry
         if not isinstance(given, dict) or "name" not in given:
             raise ValueError(f"a system is a name, or a variation such as {{name: mine, base: scn}}, not {entry!r}")
-        name, base = str(given["name"]), str(given.get("base", given["name"]))
-        if base not in known:
-            raise ValueError(f"'{base}' is no system. The base of a variation is one of: {', '.join(known)}.")
-        _check_keys(name, given)
-        whole = merged(known[base], given) | {"base": known[base]["base"]}
-        known.setdefault(name, whole)
-        changes = {key: whole[key] for key in VARIABLE if key in whole}
-        systems.append({key: value for key, value in whole.items() if key not in changes} | {"changes": changes})
+        base = str(given.get("base", given["name"]))
+        if base not in known and ("base" in given or not given.get("steps")):
+            raise ValueError(f"'{base}' is no system. Give it steps, or a base among: {', '.join(known)}.")
+        systems.append(_system(given, known.get(base, System(name="none"))))
+        known.setdefault(systems[-1].name, systems[-1])
     return systems
 
 
-def _check_keys(name: str, given: dict[str, Any]) -> None:
-    allowed = ["name", *SystemObjective.model_fields, *VARIABLE]
-    for key in given:
-        if key not in allowed:
-            raise ValueError(f"{name}: {unknown_key(key, allowed)}")
-    if isinstance(data := given.get("data"), dict) and data.keys() - {"train", "mono"}:
-        raise ValueError(f"{name}: of data, only train and mono can vary, since all are scored on the same text")
+def _system(given: dict[str, Any], base: System) -> System:
+    name, steps, allowed = given["name"], given.get("steps", {}), ["name", "base", "steps", *OF_LAST_STEP, *VARIABLE]
+    for key in given.keys() - set(allowed):
+        raise ValueError(f"{name}: {unknown_key(key, allowed)}")
+    if name in RESERVED:
+        raise ValueError(f"the name '{name}' is taken by models/{name}")
+    if isinstance(data := given.get("data"), dict) and data.keys() - {"train", "mono", "synthetic"}:
+        raise ValueError(f"{name}: of data, only train, mono and synthetic can vary: all are scored on the same text")
+    if not isinstance(steps, dict):
+        raise ValueError(f"{name}: steps are names with a step each, not {steps!r}")
+    changes = merged(base.changes, {key: given[key] for key in VARIABLE if key in given})
+    system = System(name=name, steps=_laid_over(base.steps, steps), changes=changes)
+    if keys := {OF_LAST_STEP[key]: value for key, value in given.items() if key in OF_LAST_STEP}:
+        if "train" not in system.steps[system.last]:
+            raise ValueError(f"{name}: its last step trains nothing, so set '{next(iter(keys))}' under steps")
+        return system.model_copy(update={"steps": _laid_over(system.steps, {system.last: {"train": keys}})})
+    return system
+
+
+def _laid_over(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+    """A step of the same name and kind keeps the keys that are not given anew."""
+    steps: dict[str, Any] = below | merged({}, above)
+    for name in below.keys() & above.keys():
+        for kind in ("train", "generate"):
+            old, new = (step.get(kind) if isinstance(step, dict) else None for step in (below[name], steps[name]))
+            if isinstance(old, dict) and isinstance(new, dict):
+                steps[name] = steps[name] | {kind: old | new}
+    return steps

@@ -10,14 +10,13 @@ from semaug.data.monolingual import Mono
 from semaug.data.prepared import Prepared
 from semaug.decoding.translator import Translator
 from semaug.evaluation import paraphrases, semantics
-from semaug.evaluation.metrics import METRICS
 from semaug.evaluation.scores import Scored, scored
 from semaug.files import read_json, write_json
 from semaug.jobs.evaluate import Evaluate, Validate
 from semaug.jobs.workspace import Results, Workspace
 from semaug.settings.decoding import Search
 from semaug.stages.measure import SAMPLES
-from semaug.stages.runtime import open_model, set_up
+from semaug.stages.runtime import open_models, set_up
 from semaug.text.cleaning import Hashes, overlapping
 
 log = logging.getLogger(__name__)
@@ -30,8 +29,8 @@ Segments = Sequence[tuple[str, list[str]]]
 
 def evaluate(job: Evaluate, space: Workspace) -> Results:
     set_up(job, space)
-    translator, segments = open_model(job, job.model), list(job.test.segments())
-    translations, (scores, statistics) = _translate(translator, segments, job.search, METRICS)
+    translator, segments = open_models(job, [job.model]), list(job.test.segments())
+    translations, (scores, statistics) = _translate(translator, segments, job.search, job.metrics)
     (space.out / "translation.txt").write_bytes("".join(f"{line}\n" for line in translations).encode())
     write_json(space.out / "statistics.json", statistics, indent=None)
     log.info(f"{job.label} on {job.test.corpus.path}: BLEU {scores['bleu']:.1f}, chrF {scores['chrf']:.1f}")
@@ -39,7 +38,7 @@ def evaluate(job: Evaluate, space: Workspace) -> Results:
     seen = _seen(
         prepared,
         segments,
-        training=[prepared.hashes, *([Mono(job.mono).hashes] if job.mono else [])],
+        training=[prepared.hashes, *(Mono(path).hashes for path in job.others)],
         validation=[prepared.hash_pairs(zip(prepared.valid(0), prepared.valid(1), strict=True))],
     )
     return {**scores, "lines": len(segments), **seen}
@@ -48,9 +47,9 @@ def evaluate(job: Evaluate, space: Workspace) -> Results:
 def validate(job: Validate, space: Workspace) -> Results:
     """The scores on which systems are chosen, and the paper's analyses of one model."""
     set_up(job, space)
-    translator, prepared = open_model(job, job.model), Prepared(job.prepared)
+    translator, prepared = open_models(job, [job.model]), Prepared(job.prepared)
     segments = [segment for dataset in job.valid for segment in dataset.segments()]
-    _, (scores, statistics) = _translate(translator, segments, job.search, METRICS)
+    _, (scores, statistics) = _translate(translator, segments, job.search, job.metrics)
     write_json(space.out / "statistics.json", statistics, indent=None)
     log.info(f"{job.label} on validation data: BLEU {scores['bleu']:.1f}")
 
@@ -69,7 +68,7 @@ def validate(job: Validate, space: Workspace) -> Results:
             "held_out": bool(held_out),
             "examples": examples[:SHOWN_GROUPS],
         }
-    if job.paraphrases:
+    if job.paraphrases and getattr(translator.model.network, "scn", None):
         with semantics.wrong_z(translator.model):
             misled = _translate(translator, segments, job.search, ["bleu"])[1].scores["bleu"]
         results["latent"] = semantics.diagnose(translator.model, read_json(job.paraphrases / SAMPLES))

@@ -1,4 +1,4 @@
-"""Joining shards into the synthetic corpus."""
+"""Joining shards into a synthetic corpus."""
 
 import gzip
 import shutil
@@ -10,39 +10,57 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from semaug.data.monolingual import Mono
+from semaug.data.pairs import Pairs
+from semaug.data.prepared import Prepared
 from semaug.data.ragged import Ints, Ragged, map_array
 from semaug.data.synthetic import FACTS, TABLE, TABLE_HEADER, compress
-from semaug.jobs.generate import Merge
-from semaug.jobs.workspace import Results, Workspace
+from semaug.jobs.generate import Generate, Generated, Generation, Sampled
+from semaug.jobs.workspace import Workspace
 from semaug.settings.section import Rank
-from semaug.store.records import record
+from semaug.store.records import record, results
 from semaug.text.lines import blocks
 
-BLOCK = 1 << 16  # targets, or lines
+BLOCK = 1 << 16  # lines
 
 
-def merge_shards(job: Merge, space: Workspace) -> Results:
-    corpus, samples = space.out / "corpus", job.sampling.samples
+def generate(job: Generate, space: Workspace) -> Generated:
+    corpus, samples, pairs = space.out / "corpus", job.method.samples, Pairs(space.out)
     corpus.mkdir()
     (corpus / TABLE).write_bytes(compress(TABLE_HEADER.encode()))
     counts: Counter[str] = Counter()
+    done, kept = 0, samples + bool(job.stand_in)
     for shard in job.shards:
-        made = record(shard)
-        space.cost.hardware, space.cost.threads = made["hardware"], made["threads"]
-        facts = map_array(shard / "facts", FACTS).reshape(-1, made["settings"]["sampling"]["samples"])
-        share = (samples + bool(job.rank)) / facts.shape[1]
-        space.cost.add({unit: made[unit] * share for unit in ("seconds", "gpu_seconds")})
+        made, method = record(shard), results(shard, Sampled).method
+        space.cost.hardware, space.cost.threads, share = made.hardware, made.threads, kept / method.samples
+        space.cost.add(made.seconds * share, made.gpu_seconds * share)
+        facts = map_array(shard / "facts", FACTS).reshape(-1, method.samples)
         taken = facts[:, :samples]
         counts.update({"samples": taken.size} | {name: int(taken[name].sum()) for name in ("steps", "drawn", "copies")})
         for file in shard.glob("*.gz"):
-            _append_text(file, corpus / file.name, samples, facts.shape[1])
-        if job.prepared:
-            _append_ids(job, Ragged.open(shard / "sources"), facts, space.out)
-    return {**counts, "hbar": made["results"]["hbar"]}
+            _append_text(file, corpus / file.name, samples, method.samples)
+        for start in range(0, len(facts), BLOCK) if job.prepared else ():
+            block = facts[start : start + BLOCK, :kept]
+            numbers, (given, lines) = np.arange(start, start + len(block)), text_of(job)
+            order = most_probable_first(block, job.stand_in) if job.stand_in else np.arange(kept)
+            written = Ragged.open(shard / "written").take((method.samples * numbers[:, None] + order).ravel())
+            pairs.append(given.take(done + numbers), written, lines[done + numbers].repeat(kept))
+        done += len(facts)
+    if job.prepared:
+        pairs.finish(1 - job.side, np.arange(0 if job.mono else done))
+    return Generated(method=method.model_copy(update={"samples": samples}), **counts)
+
+
+def text_of(job: Generation) -> tuple[Ragged, Ints]:
+    """The ids of the text that is read, and its input lines."""
+    if job.mono:
+        return Mono(job.mono).ids, Mono(job.mono).lines
+    assert job.prepared
+    return Prepared(job.prepared).train(job.side), Prepared(job.prepared).lines
 
 
 def most_probable_first(facts: NDArray[np.void], rank: Rank) -> Ints:
-    """For each target, the numbers of its samples with the best one first. A sum favours short samples."""
+    """For each line, the numbers of its samples with the best one first. A sum favours short samples."""
     scores = facts["log_probability"] / (facts["steps"].clip(min=1) if rank == "mean" else 1)
     return np.argsort(-scores, axis=1, kind="stable")
 
@@ -55,14 +73,3 @@ def _append_text(part: Path, whole: Path, taken: int, drawn: int) -> None:
         else:
             for lines in blocks(where(gzip.GzipFile(fileobj=packed), cycle(i < taken for i in range(drawn))), BLOCK):
                 file.write(compress(b"".join(lines)))
-
-
-def _append_ids(job: Merge, sources: Ragged, facts: NDArray[np.void], folder: Path) -> None:
-    drawn, samples = facts.shape[1], job.sampling.samples
-    for start in range(0, len(facts), BLOCK):
-        block = facts[start : start + BLOCK]
-        firsts = drawn * np.arange(start, start + len(block))[:, None]
-        if job.rank:
-            order = firsts + most_probable_first(block[:, : samples + 1], job.rank)
-            sources.take(order[:, 0]).append_to(folder / "best")
-        sources.take((order[:, 1:] if job.rank else firsts + np.arange(samples)).ravel()).append_to(folder / "sources")

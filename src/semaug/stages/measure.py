@@ -7,12 +7,12 @@ import numpy as np
 from semaug.data.prepared import Prepared
 from semaug.decoding.hypothesis import Hypothesis
 from semaug.decoding.translator import Translator
-from semaug.evaluation.diversity import measure
+from semaug.evaluation.diversity import diversity
 from semaug.files import write_json
-from semaug.jobs.generate import Measure
-from semaug.jobs.workspace import Results, Workspace
-from semaug.stages.runtime import open_reverse, set_up
-from semaug.stages.shard import write_sources
+from semaug.jobs.generate import Measure, Measured
+from semaug.jobs.workspace import Workspace
+from semaug.settings.decoding import Beam
+from semaug.stages.runtime import open_models, set_up
 
 EXAMPLES = 8
 BINS_A_NAT = 4
@@ -21,32 +21,33 @@ SAMPLES = "samples.json"  # each real source, with its samples
 Token = tuple[str, float | None, bool]
 
 
-def measure_samples(job: Measure, space: Workspace) -> Results:
+def measure(job: Measure, space: Workspace) -> Measured:
     set_up(job, space)
-    prepared, translator, sampling = Prepared(job.prepared), open_reverse(job, job.reverse), job.sampling
+    prepared, translator, method = Prepared(job.prepared), open_models(job, job.teachers, 1), job.method
     pairs = [pair for pair in zip(prepared.valid(0), prepared.valid(1), strict=True) if all(map(str.strip, pair))]
     real, targets = [source for source, _ in pairs], [target for _, target in pairs]
-    groups = write_sources(translator, targets, sampling, sampling.samples if job.method == "beam" else None)
-    if job.method == "beam":  # a beam of one is greedy sampling, which has entropies
+    groups = translator.generate(targets, method)
+    if isinstance(method, Beam):  # a beam of one is greedy sampling, which has entropies
         groups = [[one._replace(entropies=one.entropies[:0]) for one in group] for group in groups]
     in_form = prepared.codec(0).reference  # a model from elsewhere knows nothing of lower case
     samples = [[in_form(translator.text(one)) for one in group] for group in groups]
     write_json(space.out / SAMPLES, dict(zip(real, samples, strict=True)))
     steps, drawn = (sum(getattr(one, name) for group in groups for one in group) for name in ("steps", "drawn"))
     entropies = np.concatenate([one.entropies for group in groups for one in group])
-    return {
-        **measure(samples, real, prepared.languages[0]),
-        "sampled_share": drawn / max(1, steps),
-        "entropies": {"bins_a_nat": BINS_A_NAT, "counts": np.bincount((entropies * BINS_A_NAT).astype(int)).tolist()},
-        "examples": [
+    return Measured(
+        method=method,
+        **diversity(samples, real, prepared.languages[0]),
+        sampled_share=drawn / max(1, steps),
+        entropies={"bins_a_nat": BINS_A_NAT, "counts": np.bincount((entropies * BINS_A_NAT).astype(int)).tolist()},
+        examples=[
             {
                 "target": targets[i],
                 "real": real[i],
-                "samples": [_tokens(translator, one, sampling.hbar) for one in groups[i]],
+                "samples": [_tokens(translator, one, method.hbar or 0) for one in groups[i]],
             }
             for i in range(0, len(pairs), math.ceil(len(pairs) / EXAMPLES))
         ],
-    }
+    )
 
 
 def _tokens(translator: Translator, sample: Hypothesis, hbar: float) -> list[Token]:

@@ -27,7 +27,7 @@ REMEDIES = {
 }
 
 
-def prepare_mono(job: Monolingual, space: Workspace) -> Results:
+def monolingual(job: Monolingual, space: Workspace) -> Results:
     prepared = job.prepared and job.prepared.resolve()
     references = (line for dataset in job.held_out for _, lines in dataset.segments() for line in lines)
     cleaner, mono = Cleaner(_hashes(_in_form(prepared, references)), CAUSES), Mono(space.out)

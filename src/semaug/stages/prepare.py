@@ -41,7 +41,7 @@ Kept = tuple[int, Ints]  # a block's first line in the corpus, and the positions
 
 def prepare(job: Prepare, space: Workspace) -> Results:
     for shard in job.shards:
-        space.cost.add(record(shard))
+        space.cost.add(record(shard).seconds, 0)
     valid = [(source, targets[0]) for dataset in job.valid for source, targets in dataset.segments() if targets]
     if not any(source.strip() and target.strip() for source, target in valid):
         raise SemaugError("data.valid has no pair with text on both sides")

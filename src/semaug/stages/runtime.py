@@ -9,7 +9,7 @@ from semaug.decoding.translator import Translator
 from semaug.gpus import local_gpus
 from semaug.jobs.base import Computation
 from semaug.jobs.workspace import Workspace
-from semaug.ops.compiling import accelerated, can_compile
+from semaug.ops.compiling import accelerated
 from semaug.ops.devices import choose_device, describe, keep_freed_memory
 from semaug.pretrained.opening import open_translator
 from semaug.settings.training import Engine
@@ -38,16 +38,12 @@ def engine_for(job: Computation) -> Engine:
     return job.engine.model_copy(update={"compile": job.engine.compile and worth})
 
 
-def open_model(job: Computation, artefact: Path) -> Translator:
-    return _open(job, artefact / "model")
-
-
-def open_reverse(job: Computation, artefact: Path) -> Translator:
+def model_folder(artefact: Path, side: int) -> Path:
     """A model of both directions leaves a second folder, which reads the target language."""
-    return _open(job, artefact / ("reverse" if (artefact / "reverse").is_dir() else "model"))
+    return artefact / ("reverse" if side and (artefact / "reverse").is_dir() else "model")
 
 
-def _open(job: Computation, folder: Path) -> Translator:
-    device = choose_device(job.device)
-    compiled = engine_for(job).compile and accelerated(device) and can_compile(device)
-    return open_translator(folder, job.device, job.precision, compiled)
+def open_models(job: Computation, artefacts: list[Path], side: int = 0) -> Translator:
+    """The models that read this side, as an ensemble if they are several."""
+    compiled = engine_for(job).compile and accelerated(choose_device(job.device))
+    return open_translator([model_folder(path, side) for path in artefacts], job.device, job.precision, compiled)

@@ -15,7 +15,7 @@ from semaug.text.parallel import parallel_map
 BLOCK = 5_000  # pairs
 
 
-def tokenize_shard(job: Tokenize, space: Workspace) -> Results:
+def tokenize(job: Tokenize, space: Workspace) -> Results:
     total = sum(dataset.counted() for dataset in job.train)
     mine = range(total * job.index // job.count, total * (job.index + 1) // job.count)
     # Read to the end, since only then is the corpus known to be the one that was planned.

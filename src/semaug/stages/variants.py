@@ -10,8 +10,8 @@ from semaug.evaluation.variants import Groups, of_model, of_translators
 from semaug.jobs.variants import DRAWS, Diagnose, Vary
 from semaug.jobs.workspace import Results, Workspace
 from semaug.models.encoder_decoder import EncoderDecoder
-from semaug.settings.decoding import Search
-from semaug.stages.runtime import open_model, set_up
+from semaug.settings.decoding import Beam
+from semaug.stages.runtime import open_models, set_up
 
 log = logging.getLogger(__name__)
 
@@ -22,15 +22,15 @@ DIAGNOSED_PAIRS = 1_000
 def vary(job: Vary, space: Workspace) -> Results:
     """Each way to get K translations of a line from one model."""
     set_up(job, space)
-    translator, count = open_model(job, job.model), job.variants
+    translator, count = open_models(job, [job.model]), job.variants
     target = translator.model.target
     segments = [(source, known) for source, known in job.test.segments() if source.strip() and known]
     sources, references = (
         [source for source, _ in segments],
         [list(map(target.reference, known)) for _, known in segments],
     )
-    search = Search(beam=max(count, job.search.beam), length_penalty=job.search.length_penalty)
-    best = [list(map(translator.text, group)) for group in translator.search_lines(sources, search, count)]
+    search = Beam(beam=max(count, job.search.beam), length_penalty=job.search.length_penalty, samples=count)
+    best = [list(map(translator.text, group)) for group in translator.generate(sources, search)]
     methods: list[tuple[str, float | None, Groups]] = [("beam", None, best)]
     methods += [("controllable", hbar, translator.sample(sources, hbar, count)) for hbar in job.hbar]
     examples = []
@@ -55,7 +55,7 @@ def vary(job: Vary, space: Workspace) -> Results:
 def diagnose(job: Diagnose, space: Workspace) -> Results:
     """On validation data, since settings are chosen by it."""
     set_up(job, space)
-    model, prepared = open_model(job, job.model).model, Prepared(job.prepared)
+    model, prepared = open_models(job, [job.model]).model, Prepared(job.prepared)
     assert isinstance(model.network, EncoderDecoder)
     encoded = zip(map(model.source.encode, prepared.valid(0)), map(model.target.encode, prepared.valid(1)), strict=True)
     pairs = [[ids[: model.max_length] for ids in pair] for pair in encoded if all(pair)]

@@ -1,4 +1,4 @@
-"""Where things lie, relative to the working folder, and how to tell that an artefact is whole."""
+"""Where things lie, relative to the working folder."""
 
 import os
 from pathlib import Path
@@ -7,7 +7,7 @@ from filelock import FileLock, Timeout
 
 RESULTS = Path("results")
 STORE = RESULTS / "store"
-RECORD = "artefact.json"  # in every artefact: its files, parents, settings, versions, hardware, time and counts
+RECORD = "artefact.json"
 BESIDE = {"jobs": ".json", "logs": ".log", "locks": ".lock", "work": "", "spares": "", "tensorboard": ""}
 CACHES = {
     "XDG_CACHE_HOME": "",

@@ -6,6 +6,7 @@ ended a moment too late, is submitted twice after Snakemake was killed, or follo
 
 import os
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from semaug.store.paths import beside
@@ -20,12 +21,11 @@ def drop_spare(artefact: Path) -> None:
     shutil.rmtree(beside("spares", artefact), ignore_errors=True)
 
 
-def link_tree(folder: Path, place: Path) -> None:
-    shutil.copytree(folder, place, copy_function=_link, dirs_exist_ok=True)
-
-
-def _link(file: str, place: str) -> None:
-    try:
-        os.link(file, place)
-    except OSError:  # not every file system has hard links
-        shutil.copyfile(file, place)
+def link_tree(folder: Path, place: Path, names: Iterable[str] | None = None) -> None:
+    """Give `place` the files of `folder`, or those of them that are named."""
+    for name in names or [str(file.relative_to(folder)) for file in folder.rglob("*") if file.is_file()]:
+        (place / name).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            os.link(folder / name, place / name)
+        except OSError:  # not every file system has hard links
+            shutil.copyfile(folder / name, place / name)

@@ -6,21 +6,24 @@ Nothing leaves it until its replacement exists, and what the store cannot give b
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from semaug.errors import SemaugError
 from semaug.files import write_json
+from semaug.store.paths import STORE
 from semaug.store.records import digest
 
 MANIFEST = ".view.json"
 OUTDATED = "OUTDATED.txt"
 KEPT = "kept"
+TIMESTAMP = ".snakemake_timestamp"  # which Snakemake takes for the age of its folder
 
 Digests = dict[str, str]  # by the names in a folder, or under "." for a single file
 
@@ -41,10 +44,14 @@ class Owner(BaseModel):
 
 
 class Manifest(BaseModel):
+    """What semaug knows of a view."""
+
     owner: Owner = Owner()
     artefacts: list[Path]  # of the owner's last plan
     others: dict[str, list[Path]] = {}  # those of other config files that have run under this name
+    settings: dict[str, Any] = {}
     items: dict[str, Item] = {}
+    moved: list[str] = []  # to kept/, since the user was last told
 
     @staticmethod
     def read(folder: Path) -> "Manifest | None":
@@ -55,39 +62,61 @@ class Manifest(BaseModel):
 
 
 class View:
-    def __init__(self, folder: Path, owner: Owner, settings: dict[str, Any]) -> None:
-        self.folder, self._owner, self._settings = folder, owner, settings
+    """The folder of one experiment. Several processes may write to it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self._manifest = Manifest.read(folder) or Manifest(artefacts=[])
+        self._notes: list[str] = []
         self._kept = folder / KEPT / datetime.now().strftime("%Y-%m-%d-%H%M%S")
-        self._moved: list[str] = []
+
+    def check(self, owner: Owner) -> None:
         earlier = self._manifest.owner
         rival = earlier.config and earlier.config != owner.config and all(map(os.path.exists, earlier.config))
         if rival and not set(earlier.corpora) & set(owner.corpora):
             raise SemaugError(
-                f"{folder} holds the experiment of {' '.join(earlier.config)}, which has other training data. "
+                f"{self.folder} holds the experiment of {' '.join(earlier.config)}, which has other training data. "
                 "Give this one a `name` of its own, or move that folder away."
             )
 
-    def refresh(self, finished: Mapping[str, Path], artefacts: Iterable[Path]) -> list[str]:
-        """Show what is `finished`, by name. Returns what the user should know about the rest of the folder."""
-        manifest = self._manifest
-        if manifest.owner.config != self._owner.config:
-            manifest.others |= dict.fromkeys(manifest.owner.config[-1:], manifest.artefacts)
-        manifest.others = {
-            file: paths for file, paths in manifest.others.items() if file not in self._owner.config[-1:]
-        }
-        manifest.owner, manifest.artefacts = self._owner, list(artefacts)
-        edited = [name for name, stored in finished.items() if not self.show(name, stored)]
-        manifest.items = {name: item for name, item in manifest.items.items() if (self.folder / name).exists()}
-        self._save()
-        notes = [f"{self.folder / name} was edited, and is left so. Delete it to get semaug's." for name in edited]
-        if self._moved:
-            notes.append(f"The store could not give back the earlier {_some(self._moved)}: see {self._kept}/.")
-        if outdated := self._mark([name for name in manifest.items if name not in finished]):
-            notes.append(f"From earlier runs: {_some(outdated)}. {self.folder / OUTDATED} has their settings.")
-        return notes
+    def shows(self, name: str, stored: Path) -> bool:
+        return name in self._manifest.items and self._manifest.items[name].files == _digests(stored)
 
-    def show(self, name: str, stored: Path) -> bool:
+    def add(self, name: str, stored: Path) -> None:
+        with self._editing():
+            self._show(name, stored)
+
+    def refresh(
+        self, owner: Owner, settings: dict[str, Any], finished: Mapping[str, Path], artefacts: Iterable[Path]
+    ) -> None:
+        """Show what is `finished`, by name."""
+        with self._editing() as manifest:
+            others = manifest.others | dict.fromkeys(manifest.owner.config[-1:], manifest.artefacts)
+            manifest.others = {file: paths for file, paths in others.items() if file not in owner.config[-1:]}
+            manifest.owner, manifest.settings, manifest.artefacts = owner, settings, list(artefacts)
+            edited = [name for name, stored in finished.items() if not self._show(name, stored)]
+            manifest.items = {name: item for name, item in manifest.items.items() if (self.folder / name).exists()}
+        self._notes = [
+            f"{self.folder / name} was edited, and is left so. Delete it to get semaug's." for name in edited
+        ]
+        if outdated := self._mark([name for name in manifest.items if name not in finished]):
+            self._notes.append(f"From earlier runs: {_some(outdated)}. {self.folder / OUTDATED} has their settings.")
+
+    def notes(self) -> list[str]:
+        """What the user should know about the folder. What was moved is told once."""
+        with self._editing() as manifest:
+            moved, manifest.moved = manifest.moved, []
+        kept = f"The store could not give back the earlier {_some(moved)}: see {self.folder / KEPT}/."
+        return [kept] * bool(moved) + self._notes
+
+    @contextmanager
+    def _editing(self) -> Iterator[Manifest]:
+        with FileLock(STORE / "locks" / f"{self.folder.name}.lock"):
+            self._manifest = Manifest.read(self.folder) or Manifest(artefacts=[])
+            yield self._manifest
+            write_json(self.folder / MANIFEST, self._manifest.model_dump(mode="json"), indent=None)
+
+    def _show(self, name: str, stored: Path) -> bool:
         """Copy a result into the view. False if the user has edited the copy of this very result, which then stays."""
         shown, earlier = self.folder / name, self._manifest.items.get(name)
         wanted = _digests(stored)
@@ -97,7 +126,7 @@ class View:
             copies = {*wanted.items(), *(_digests(earlier.origin).items() if earlier else ())}
             lost = not copies.issuperset(found.items()) or (shown.exists() and shown.is_dir() != stored.is_dir())
             self._replace(name, stored, wanted, found, lost)
-        self._manifest.items[name] = Item(origin=stored, files=wanted, settings=self._settings)
+        self._manifest.items[name] = Item(origin=stored, files=wanted, settings=self._manifest.settings)
         return not edited
 
     def _replace(self, name: str, stored: Path, wanted: Digests, found: Digests, lost: bool) -> None:
@@ -118,10 +147,10 @@ class View:
         finally:
             _delete(arriving)
         for added in aside.iterdir() if aside.is_dir() and shown.is_dir() else ():
-            if added.name not in found:
+            if added.name not in (*found, TIMESTAMP):
                 added.rename(shown / added.name)
         if lost:
-            self._moved.append(name)
+            self._manifest.moved.append(name)
         elif aside.exists():
             _delete(aside)
             with suppress(OSError):
@@ -131,16 +160,15 @@ class View:
         lines = ["These results are from earlier runs. Beside each is how its settings differ from the last run's.", ""]
         for name in names:
             item = self._manifest.items[name]
-            changes = [f"{key}: {value}" for key, value in item.settings.items() if self._settings.get(key) != value]
+            changes = [
+                f"{key}: {value}" for key, value in item.settings.items() if self._manifest.settings.get(key) != value
+            ]
             lines.append(f"{name}\t{'; '.join(changes) or 'the same settings, with other data or an earlier training'}")
         if names:
             (self.folder / OUTDATED).write_text("\n".join([*lines, ""]), encoding="utf-8")
         else:
             (self.folder / OUTDATED).unlink(missing_ok=True)
         return names
-
-    def _save(self) -> None:
-        write_json(self.folder / MANIFEST, self._manifest.model_dump(mode="json"), indent=None)
 
 
 def _digests(path: Path, names: Iterable[str] | None = None) -> Digests:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from toys import sentences
+from toys import groups, sentences
 
 from semaug.data import batches as batches_module
 from semaug.data.batches import Batches, Part
@@ -58,7 +58,7 @@ def numbered(monkeypatch):
     monkeypatch.setattr(batches_module, "CHUNK_PAIRS", 20)
     source, target = (Ragged.of([[base + i] for i in range(50)]) for base in (100, 200))
     return Batches(
-        [Part(source, target, Ragged.of([[1000 * k + i] for i in range(50) for k in (1, 2, 3)]))], 2, 8, (1,)
+        [Part(source, target, groups(Ragged.of([[1000 * k + i] for i in range(50) for k in (1, 2, 3)]), 3))], 2, 8, (1,)
     )
 
 
@@ -71,7 +71,7 @@ def epochs(batches, count):
 
 
 def test_an_epoch_visits_each_real_pair_once(numbered):
-    assert sorted(epochs(varied(numbered, synthetic=None), 1)) == [((100 + i,), (200 + i,)) for i in range(50)]
+    assert sorted(epochs(varied(numbered, written=None), 1)) == [((100 + i,), (200 + i,)) for i in range(50)]
 
 
 def test_syn_sees_every_real_and_synthetic_pair_once_in_n_plus_one_epochs(numbered):
@@ -88,9 +88,9 @@ def test_scn_pairs_the_real_source_with_each_of_its_own_samples_equally_often(nu
 
 
 def test_a_weight_is_how_often_an_epoch_visits_a_pair(numbered):
-    whole = replace(numbered.parts[0], synthetic=None)
+    whole = replace(numbered.parts[0], written=None)
     parts = [
-        Part(whole.source.span(*span), whole.target.span(*span), weight=weight)
+        Part(whole.real.span(*span), whole.given.span(*span), weight=weight)
         for span, weight in [((0, 10), 3), ((10, 10), 1), ((10, 50), 0.25)]
     ]
     visits = Counter(source - 100 for (source,), _ in epochs(replace(numbered, parts=parts), 4))
@@ -98,18 +98,37 @@ def test_a_weight_is_how_often_an_epoch_visits_a_pair(numbered):
 
 
 def test_a_share_of_a_part_comes_from_all_over_it(numbered):
-    visited = [source - 100 for (source,), _ in epochs(varied(numbered, synthetic=None, weight=0.2), 1)]
+    visited = [source - 100 for (source,), _ in epochs(varied(numbered, written=None, weight=0.2), 1)]
     assert {pair // 10 for pair in visited} == set(range(5))
 
 
 def test_only_what_a_model_wrote_is_tagged(numbered):
     tagged = replace(numbered, tag=True)
     assert {(source[:-1], source[-1] >= 1000) for source, _ in epochs(tagged, 4)} == {((), False), ((BOS,), True)}
-    assert {source[:-1] for source, _ in epochs(varied(tagged, real=False), 4)} == {(BOS,)}
+    assert {source[:-1] for source, _ in epochs(varied(tagged, real=None), 4)} == {(BOS,)}
+
+
+def test_groups_of_any_size_take_turns_and_may_be_targets(numbered):
+    written = numbered.parts[0].written
+    uneven = varied(numbered, written=replace(written, sizes=np.arange(50) % 3), writes_targets=True)
+    expected = {
+        ((200 + i,), (base + i,)): 6 // (1 + i % 3) for i in range(50) for base in (100, 1000, 2000)[: 1 + i % 3]
+    }
+    assert Counter(epochs(uneven, 6)) == expected
+
+
+def test_the_groups_of_two_corpora_join_member_by_member():
+    first, second = groups(Ragged.of([[1], [2], [3], [4]]), 2), groups(Ragged.of([[5], [6]]), 1)
+    joined = first.take(np.array([1, -1, 0])) + second.take(np.array([-1, 0, 1]))
+    assert (joined.sentences.ids.tolist(), joined.starts.tolist(), joined.sizes.tolist()) == (
+        [3, 4, 5, 1, 2, 6],
+        [0, 2, 3],
+        [2, 1, 3],
+    )
 
 
 def test_a_sample_that_ran_on_is_cut_to_the_row(numbered):
-    endless = replace(varied(numbered, synthetic=Ragged.of([[7] * 30] * 50)), use="pair")
+    endless = replace(varied(numbered, written=groups(Ragged.of([[7] * 30] * 50), 1)), use="pair")
     assert {drawn for _, drawn, _ in epochs(endless, 1)} == {(7,) * 7}
 
 

@@ -18,7 +18,7 @@ from semaug.models.ensemble import Ensemble
 from semaug.models.folder import Model
 from semaug.ops.gate import choose
 from semaug.ops.noise import uniforms
-from semaug.settings.decoding import Sampling
+from semaug.settings.decoding import Sample
 from semaug.text.codec import BOS, EOS, PAD, SPECIALS, UNK
 
 CPU = torch.device("cpu")
@@ -72,7 +72,7 @@ def plain_decode(model, source, pick):
 
 
 def test_infinite_hbar_is_greedy_search(model):
-    groups = translator(model).sample_ids(SOURCES, LINES, Sampling(hbar=math.inf, samples=2))
+    groups = translator(model).sample_ids(SOURCES, LINES, Sample(hbar=math.inf, samples=2))
     for source, group in zip(SOURCES.tolist(), groups, strict=True):
         expected = plain_decode(model, source, lambda log_p, _: log_p.argmax())
         assert [(one.ids, one.log_probability) for one in group] == [expected] * 2
@@ -81,7 +81,7 @@ def test_infinite_hbar_is_greedy_search(model):
 
 @pytest.mark.parametrize("hbar", [0, 3.3])
 def test_sampling_follows_equation_12_and_at_zero_is_multinomial(model, hbar):
-    groups = translator(model).sample_ids(SOURCES, LINES, Sampling(hbar=hbar, samples=3, seed=7))
+    groups = translator(model).sample_ids(SOURCES, LINES, Sample(hbar=hbar, samples=3, seed=7))
     for source, group, noise in zip(SOURCES.tolist(), groups, uniforms(7, LINES, 3, 40), strict=True):
         for one, draws in zip(group, noise, strict=True):
 
@@ -95,7 +95,7 @@ def test_sampling_follows_equation_12_and_at_zero_is_multinomial(model, hbar):
 
 
 def test_a_sample_carries_the_entropy_of_each_of_its_steps(model):
-    groups = translator(model).sample_ids(SOURCES, LINES, Sampling(hbar=3.3, samples=2))
+    groups = translator(model).sample_ids(SOURCES, LINES, Sample(hbar=3.3, samples=2))
     for source, [_, one] in zip(SOURCES.tolist(), groups, strict=True):
         steps = [next_log_probabilities(model, source, one.ids[:step]) for step in range(one.steps)]
         assert one.entropies == pytest.approx(torch.special.entr(torch.stack(steps).exp()).sum(1).numpy(), abs=1e-3)
@@ -163,7 +163,7 @@ def test_a_short_sentence_decodes_alike_alone_and_beside_a_long_one(model):
 
     def run(indices):
         part = both.take(indices)
-        sampled = translator(model).sample_ids(part, indices, Sampling(hbar=1))
+        sampled = translator(model).sample_ids(part, indices, Sample(hbar=1))
         searched = decode(model, part, 4, lambda stepper, _: beam_search(stepper, 0.6))
         return [[one.ids for one in a + b] for a, b in zip(sampled, searched, strict=True)]
 
@@ -202,7 +202,7 @@ def test_an_overlong_line_is_translated_in_parts_and_none_is_lost(texts):
 
 
 def test_control_tokens_are_never_written(texts):
-    groups = texts.sample_lines(["a b c"] * 50, Sampling(hbar=0))
+    groups = texts.generate(["a b c"] * 50, Sample(hbar=0))
     ids = {i for group in groups for one in group for i in one.ids}
     assert ids == set(range(SPECIALS, len(texts.model.target)))
 

@@ -1,21 +1,20 @@
 import html
-import random
 import unicodedata
-from itertools import combinations, cycle, repeat
+from itertools import cycle
 
 import pandas as pd
 import pytest
 import sacrebleu
-from sacrebleu.significance import PairedTest
-from toys import number_pairs, real_data
+from toys import real_data
 
 from semaug import SemaugError
-from semaug.evaluation.diversity import measure
+from semaug.evaluation.diversity import diversity
 from semaug.evaluation.metrics import METRICS
 from semaug.evaluation.paraphrases import consistency
-from semaug.evaluation.scores import corpus_bleu, score, score_files, scored
-from semaug.evaluation.significance import p_value
+from semaug.evaluation.scores import corpus_bleu, score, score_files
 from semaug.evaluation.threshold import choose_hbar
+from semaug.jobs.generate import Measured
+from semaug.settings.decoding import Beam, Sample
 from semaug.text.lines import read_lines
 
 
@@ -34,7 +33,7 @@ def test_the_brevity_penalty_takes_the_closest_reference():
 @pytest.mark.parametrize("language", ["zh", "zh-TW", "cmn"])
 def test_chinese_is_scored_by_characters(language):
     assert score(["我喜欢这只小猫"], [["我喜欢这只小狗"]], language)["bleu"] == pytest.approx(80.9, abs=0.05)
-    assert measure([["我喜欢这只小猫"]], ["我喜欢这只小狗"], language)["bleu"] == pytest.approx(80.9, abs=0.05)
+    assert diversity([["我喜欢这只小猫"]], ["我喜欢这只小狗"], language)["bleu"] == pytest.approx(80.9, abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +53,7 @@ def test_a_script_without_spaces_is_scored_by_characters_under_every_code(codes,
         scores = score([line[1:]], [[line]], code, ["multi_bleu"])
         assert 80 < scores["bleu"] == scores["multi_bleu"] == corpus_bleu([line[1:]], [line], code) == expected
         assert all("tok:char" in scores[f"{metric}_signature"] for metric in ("bleu", "multi_bleu"))
-        assert measure([[line[1:]]], [line], code)["syn_real"] == 1
+        assert diversity([[line[1:]]], [line], code)["syn_real"] == 1
 
 
 @pytest.mark.parametrize(("code", "others"), [("en", "eng EN-us"), ("fr", "fra fre"), ("tr", "tur_Latn")])
@@ -123,40 +122,10 @@ def test_scores_are_those_that_wmt22_published():
         )
 
 
-def garbled(lines, share, seed):
-    rng = random.Random(seed)
-    return [" ".join("x" if rng.random() < share else word for word in line.split()) for line in lines]
-
-
-@pytest.mark.parametrize("metric", ["bleu", "chrf"])
-def test_with_one_seed_the_p_value_is_sacrebleus_own(metric):
-    reference = [target for _, target in number_pairs(80)]
-    systems = [garbled(reference, share, seed) for seed, share in enumerate((0.2, 0.17))]
-    theirs = PairedTest(list(zip("ab", systems, strict=True)), {"m": METRICS[metric]("de")}, [reference], "ar", 2000)()[
-        1
-    ]
-    rival, system = ([scored(lines, [reference], "de", [metric]).statistics[metric]] for lines in systems)
-    expected = list(theirs.values())[1][1].p_value
-    assert 0.002 < p_value(system, rival, metric) == pytest.approx(expected, abs=0.002)
-    assert p_value(3 * system, 3 * rival, metric) == pytest.approx(expected, abs=0.002)  # copies are no evidence
-    assert p_value(system, system, metric) == 1
-
-
-def test_equal_systems_and_one_differing_line_are_not_significant():
-    reference = [target for _, target in number_pairs(30)]
-
-    def run(lines):
-        return [scored(lines, [reference], "de", ["bleu"]).statistics["bleu"]]
-
-    runs = [run(garbled(reference, 0.2, seed)) for seed in range(21)]
-    assert sum(p_value(one, other, "bleu", 99) < 0.05 for one, other in combinations(runs, 2)) < 0.08 * 210
-    assert p_value(run(reference), run(["x", *reference[1:]]), "bleu") == 1
-
-
 def test_auto_picks_the_papers_hbar_from_its_table_5():
     def measured(beam, *bleus):
-        rows = [("beam", "Infinity", beam), *zip(repeat("controllable"), (0, 1, 2.5, 4.5, 7), bleus, strict=False)]
-        return [{"settings": {"method": m, "sampling": {"hbar": h}}, "results": {"bleu": b}} for m, h, b in rows]
+        methods = [Beam.of("de", 3, 3), *(Sample(hbar=hbar) for hbar in (0, 1, 2.5, 4.5, 7))]
+        return [Measured.model_construct(method=m, bleu=b) for m, b in zip(methods, (beam, *bleus), strict=False)]
 
     assert choose_hbar(measured(20.87, 10.71, 11.99, 17.60, 19.47, 20.30)) == 2.5
     assert choose_hbar(measured(34.47, 24.01, 25.22, 31.29, 32.96, 33.81)) == 2.5
@@ -170,7 +139,7 @@ def test_consistency_weighs_groups_equally():
 
 
 def test_edit_distances_count_words():
-    table = measure([["a big dog.", "a small cat.", "a big dog."], ["x", "x", "x y"]], ["a big cat.", "x"], "en")
+    table = diversity([["a big dog.", "a small cat.", "a big dog."], ["x", "x", "x y"]], ["a big cat.", "x"], "en")
     assert table["syn_real"] == pytest.approx((1 + 1 + 1 + 0 + 0 + 1) / 6)
     assert table["syn_syn"] == pytest.approx((2 + 0 + 2 + 0 + 1 + 1) / 6)
-    assert measure([["a"]], ["b"], "en")["syn_syn"] is None
+    assert diversity([["a"]], ["b"], "en")["syn_syn"] is None

@@ -240,7 +240,7 @@ def test_systems_fine_tune_a_marian_model_on_what_a_t5_writes(here):
     pretrained = {"start": {"model": str(start), "target_code": "deu"}}
     pretrained["reverse"] = {"model": str(checkpoints.t5(here / "t5")), "prefix": "ten to one: "}
     plan = toys.make(toys.toy_config(here, 40, systems=["scn"], samples=1, **pretrained), "train")
-    assert not {"reverse", "start"} & {job.stage for job in plan.jobs.values()}
+    assert not {"train_reverse", "train_start"} & {job.rule for job in plan.jobs.values()}
     before, after = open_model(start, target_code="deu"), Model.load(plan.view["models/scn"])
     assert (after.source, after.target) == (before.source, before.target)
     assert 0 < (after.network.target_embedding - before.network.target_embedding).abs().max() < 0.05

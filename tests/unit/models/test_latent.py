@@ -22,7 +22,7 @@ from semaug.decoding.translator import Translator
 from semaug.models.folder import Model
 from semaug.ops.gate import choose
 from semaug.ops.noise import keys_of, mix, normals
-from semaug.settings.decoding import Sampling
+from semaug.settings.decoding import Sample
 from semaug.settings.training import Engine
 from semaug.text.codec import BOS, EOS, PAD, UNK
 from semaug.training.step import Setup, Step, Update
@@ -157,7 +157,7 @@ def test_cached_decoding_equals_teacher_forcing(kind, latent, drawn):
     model.output.weight[EOS] *= 2  # so that sentences end, and leave the batch, at different steps
     lines = np.arange(5)
     translator = Translator(Model(model, None, None, 63))
-    groups = translator.sample_ids(SIDES[0], lines, Sampling(hbar=0, samples=2), draw_latents=drawn)
+    groups = translator.sample_ids(SIDES[0], lines, Sample(hbar=0, samples=2), draw_latents=drawn)
     if not drawn:
         groups = [
             a + b for a, b in zip(groups, decode(model, SIDES[0], 3, lambda s, _: beam_search(s, 1, 3)), strict=True)

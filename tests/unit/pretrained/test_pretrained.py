@@ -26,7 +26,7 @@ from semaug.models.transformer import Transformer
 from semaug.pretrained import seq2seq
 from semaug.pretrained.checkpoint import Checkpoint
 from semaug.pretrained.opening import open_model, open_translator, read_model
-from semaug.settings.decoding import Sampling, Search
+from semaug.settings.decoding import Beam, Sample
 from semaug.settings.pretrained import Pretrained, Steering
 from semaug.text.codec import SPECIALS, UNK
 
@@ -186,8 +186,8 @@ def test_both_engines_give_one_marian_model_the_same_samples_and_beams(built):
     own = translator(built("opus"))
     wrapped = Translator(seq2seq.wrap(Checkpoint.read("opus", built("opus")), Direction()))
     searches = [
-        lambda engine: engine.sample_lines(LINES, Sampling(hbar=0, samples=3)),
-        lambda engine: engine.search_lines(LINES, Search(beam=3, length_penalty=0.6), keep=2),
+        lambda engine: engine.generate(LINES, Sample(hbar=0, samples=3)),
+        lambda engine: engine.generate(LINES, Beam(beam=3, length_penalty=0.6, samples=2)),
     ]
     for search in searches:
         ours, others = ([one for group in search(engine) for one in group] for engine in (own, wrapped))
@@ -212,14 +212,14 @@ def test_text_is_never_a_control_token_and_none_is_written(built):
     codec, controls = ours.model.source, set(ours.model.network.controls)
     unknown = codec.pieces.index("<unk>")
     assert not set(codec.encode("one </s> two deu_Latn <pad>")) & controls - {unknown}
-    groups = ours.sample_lines(LINES, Sampling(hbar=0, samples=4))
+    groups = ours.generate(LINES, Sample(hbar=0, samples=4))
     assert not {i for group in groups for one in group for i in one.ids} & {*controls, UNK}
 
 
 def test_an_overlong_line_stays_within_the_positions_of_the_model(built):
     ours = translator(built("mbart50"), **OTHERS["mbart50"][1])
     ours.model.network.last_step = 20
-    [[empty], [long]] = ours.sample_lines(["", "one two. " * 100], Sampling(hbar=math.inf, samples=1))
+    [[empty], [long]] = ours.generate(["", "one two. " * 100], Sample(hbar=math.inf, samples=1))
     parts = ours.model.source.cut(ours.model.source.encode("one two. " * 100), ours.model.max_length)
     assert (empty.ids, max(map(len, parts)) <= 64) == ([], True)
     assert 21 < long.steps <= 21 * len(parts)

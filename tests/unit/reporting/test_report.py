@@ -7,15 +7,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from toys import forget, learn_codec, make, network, number_pairs, toy_config, write_corpus
+from toys import build_artefact, forget, learn_codec, make, network, number_pairs, toy_config, write_corpus
 
 from semaug.decoding.translator import Translator
 from semaug.evaluation import semantics
 from semaug.evaluation.scores import scored
 from semaug.files import read_json, write_json
 from semaug.models.folder import Model
-from semaug.runner.build import build
-from semaug.settings.decoding import Search
+from semaug.settings.decoding import Beam
 from semaug.store.records import joint_digest
 
 BRIEF = {"updates": 1, "batch_tokens": 64}
@@ -70,10 +69,10 @@ def test_each_table_compares_the_systems_that_differ_in_its_setting(run):
 
 def test_time_includes_the_reverse_model_and_synthesis_only_where_they_are_needed(run):
     stages = {
-        one.system: [path.parent.name for path in one.made_from] for one in run.jobs[run.targets["evaluate"][0]].runs
+        one.system: [run.jobs[path].rule for path in one.made_from] for one in run.jobs[run.targets["evaluate"][0]].runs
     }
-    assert stages["baseline"] == ["start", "systems"]
-    assert stages["scn"] == ["start", "reverse", "synthetic", "systems"]
+    assert stages["baseline"] == ["train_start", "train_system"]
+    assert stages["scn"] == ["train_start", "train_reverse", "merge_shards", "train_system"]
 
 
 def test_corpus_text_stays_text_in_the_page_and_in_tables(run):
@@ -95,10 +94,10 @@ def verdict(run, valid, test, on="held"):
     [report] = run.targets["evaluate"]
     references = Path("test.de").read_text().splitlines()
     for one in run.jobs[report].runs:
-        right = test.get(one.row, (10, 10))[one.seed - 1]
+        right = test.get(one.entry, (10, 10))[one.seed - 1]
         scores, statistics = scored(references[:right] + ["a b c d e"] * (30 - right), [references], "de", ["bleu"])
         write_json(one.evaluated[on] / "statistics.json", statistics)
-        for artefact, changes in ((one.validated, {"bleu": valid.get(one.row, 10)}), (one.evaluated[on], scores)):
+        for artefact, changes in ((one.validated, {"bleu": valid.get(one.entry, 10)}), (one.evaluated[on], scores)):
             made = read_json(artefact / "artefact.json")
             made["results"] |= changes
             made["digest"] = joint_digest(artefact / name for name in made["files"])
@@ -107,7 +106,7 @@ def verdict(run, valid, test, on="held"):
         made = read_json(untuned["held"] / "artefact.json")
         write_json(untuned["held"] / "artefact.json", made | {"results": {"bleu": 50}})
     forget(report)
-    build(report, 1)
+    build_artefact(run, report)
     text = (report / "verdict.txt").read_text()
     opening = re.search(r'class="verdict">(.*?)</div>', run.view["report.html"].read_text(), re.DOTALL)[1]
     assert html.unescape(re.sub("<.*?>", "", opening)).strip() == text.strip()
@@ -184,9 +183,7 @@ def test_a_wrong_z_changes_translations_only_through_an_open_gate(gate, monkeypa
     monkeypatch.setattr(model.network.scn, "gate", lambda states, z: torch.full_like(states, gate))
 
     def scores():
-        return [
-            one.log_probability for [one] in Translator(model).search_lines(lines, Search(beam=1, length_penalty=0))
-        ]
+        return [one.log_probability for [one] in Translator(model).generate(lines, Beam(beam=1, length_penalty=0))]
 
     before = scores()
     with semantics.wrong_z(model):

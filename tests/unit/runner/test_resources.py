@@ -76,9 +76,9 @@ def test_the_profiles_names_reach_every_rule_as_typed(tmp_path):
 
 def test_sampling_and_importing_ask_for_the_memory_of_loading_a_model_not_of_training_it(tmp_path):
     config, parameters = parse_config(toy_config(tmp_path)), 3_300_000_000
-    estimates, float32_mb = Estimates(config, [], parameters), 4 * parameters / 1e6
+    estimates, float32_mb = Estimates([], parameters), 4 * parameters / 1e6
     for needs in (estimates.decoding([], 3), importing(parameters)):
-        assert 2 * float32_mb < needs.memory_mb < 3 * float32_mb < estimates.training(config.train).memory_mb
+        assert 2 * float32_mb < needs.memory_mb < 3 * float32_mb < estimates.training(config.train, 1).memory_mb
 
 
 def test_each_retry_asks_for_more_but_never_past_the_limit():

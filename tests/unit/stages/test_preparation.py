@@ -196,7 +196,7 @@ def test_a_parent_model_gives_its_codecs_and_requires_their_conventions(config):
         ({"path": "a", "source": "b"}, "data.train: give a corpus as a path, or"),
         ({"path": "train", "weight": 0}, "data.train.weight: "),
         ({"path": "train", "columns": [0, 1]}, "by number from 1"),
-        ({"path": "train", "columns": [2, 1]}, "data.train: .*not a TSV or CSV"),
+        ({"path": "train", "columns": [2, 1]}, "data.train: .*columns"),
         (["train", {"path": "train"}], "'train' is listed twice"),
     ],
 )

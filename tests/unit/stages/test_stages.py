@@ -41,7 +41,7 @@ def test_preparing_gives_the_same_files_whatever_the_cores_and_shards(here, monk
         for path in (*job.shards, job.path):
             shutil.rmtree(path, ignore_errors=True)
             build(path, threads)
-        made.append((record(job.path)["digest"], results(job.path)))
+        made.append((record(job.path).digest, results(job.path)))
         forget(job.path)
     assert made[0] == made[1] == made[2]
     assert made[0][1]["dropped"]["duplicate"] == 140
@@ -92,7 +92,7 @@ def test_a_second_process_waits_and_does_not_touch_the_work_of_the_first(here):
     assert job.path.exists()
 
 
-def test_unfinished_work_is_kept_unless_an_input_comes_out_otherwise(here):
+def test_unfinished_work_is_kept_unless_an_input_comes_out_otherwise(here, monkeypatch):
     config, found = toy_config(here, systems="baseline"), []
     job = planned(config, "train")
 
@@ -103,7 +103,8 @@ def test_unfinished_work_is_kept_unless_an_input_comes_out_otherwise(here):
         raise OSError("disk full")
 
     for digest in ("first", "first", "second"):
-        write_json(job.start / "artefact.json", record(job.start) | {"digest": digest})
+        write_json(job.init / "artefact.json", record(job.init).model_dump() | {"digest": digest})
+        monkeypatch.setattr(workspace, "whole_record", lambda path: path == job.init or path == job.prepared or None)
         with pytest.raises(OSError, match="disk full"):
             workspace.make(job, failing, 1)
     assert found == [[], ["checkpoint"], []]
@@ -121,7 +122,7 @@ def test_every_sample_is_tied_to_its_line_however_many_shards_there_are(here):
             "synthesize"
         ][1]
         made.append([lines(merged / "corpus" / name) for name in ("train.en.gz", "train.de.gz", "samples.tsv.gz")])
-        made[-1].append((merged / "sources.ids").read_bytes() + (merged / "sources.offsets").read_bytes())
+        made[-1].append((merged / "written.ids").read_bytes() + (merged / "written.offsets").read_bytes())
         forget(merged)
     assert made[0] == made[1] == made[2]
     sources, targets, (header, *table), _ = made[0]

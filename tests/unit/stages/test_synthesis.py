@@ -11,8 +11,8 @@ from toys import forget, make, number_pairs, results, toy_config, write_lines
 import semaug
 from semaug import SemaugError
 from semaug.data.monolingual import Mono
+from semaug.data.pairs import Pairs
 from semaug.data.prepared import Prepared
-from semaug.data.ragged import Ragged
 from semaug.data.synthetic import FACTS
 from semaug.stages import train
 from semaug.stages.generate import most_probable_first
@@ -48,7 +48,7 @@ def test_the_first_samples_of_a_larger_n_are_the_corpus_of_a_smaller(config):
         folder = make(config | {"samples": samples}, "synthesize").view["synthetic"]
         texts = [lines(folder, name) for name in ("train.en.gz", "train.de.gz")]
         places = [row.split("\t")[:2] for row in lines(folder, "samples.tsv.gz")]
-        found = texts, places, Ragged.open(folder.parent / "sources").tolist(), results(folder.parent)
+        found = texts, places, Pairs(folder.parent).written.sentences.tolist(), results(folder.parent)
         forget(folder.parent)
         return found
 
@@ -58,7 +58,7 @@ def test_the_first_samples_of_a_larger_n_are_the_corpus_of_a_smaller(config):
 def test_a_beam_writes_its_n_best(config):
     plan = make(config | {"synthesis": {"method": "beam"}}, "synthesize")
     scores = np.array([float(row.split("\t")[2]) for row in lines(plan.view["synthetic"], "samples.tsv.gz")[1:]])
-    ids = Ragged.open(plan.view["synthetic"].parent / "sources")
+    ids = Pairs(plan.view["synthetic"].parent).written.sentences
     assert (len(scores), len(ids), results(plan.view["synthetic"].parent)["drawn"]) == (60, 60, 0)
     best = semaug.load(plan.view["models/reverse"], "cpu").translate(Path("train.de").read_text().splitlines(), beam=3)
     assert lines(plan.view["synthetic"])[::3] == best
@@ -67,7 +67,7 @@ def test_a_beam_writes_its_n_best(config):
 def test_auto_samples_at_the_hbar_that_the_sweep_chooses(config, monkeypatch):
     monkeypatch.setattr("semaug.stages.shard.choose_hbar", lambda measured: len(measured) / 4)
     auto, fixed = (make(config | {"hbar": hbar}, "synthesize").view["synthetic"] for hbar in ("auto", 2.5))
-    assert (lines(auto), results(auto.parent)["hbar"]) == (lines(fixed), "2.5")
+    assert (lines(auto), results(auto.parent)["method"]["hbar"]) == (lines(fixed), 2.5)
 
 
 def test_monolingual_text_is_cleaned_and_keeps_characters_that_have_no_id(config):
@@ -92,22 +92,21 @@ def test_systems_see_monolingual_lines_in_their_share_with_the_best_sample_as_re
     plan = make(with_mono(config, text) | {"systems": ["scn", "tagged"], "mono": {"real_share": 0.2}}, "train")
     scn, tagged = seen[-2:]
     for batches in (scn, tagged):
-        assert [(part.visits, part.real) for part in batches.parts] == [(20, True), (80, False)]
+        assert [(part.visits, part.real is not None) for part in batches.parts] == [(20, True), (80, False)]
     assert (scn.use, scn.tag, tagged.use, tagged.tag) == ("pair", False, "mix", True)
-    assert [part.synthetic for part in tagged.parts] == [None, None]
+    assert [part.has_paraphrases for part in tagged.parts] == [False, False]
 
     mono, reverse = scn.parts[1], semaug.load(plan.view["models/reverse"], "cpu")
-    assert mono.target.tolist() == Mono(plan.targets["prepare"][1]).ids.tolist()
-    drawn = reverse.sample_lines(text, plan.jobs[plan.jobs[plan.view["synthetic-mono"].parent].shards[0]].sampling)
+    assert mono.given.tolist() == Mono(plan.targets["prepare"][1]).ids.tolist()
+    drawn = reverse.generate(text, plan.jobs[plan.jobs[plan.view["synthetic-mono"].parent].shards[0]].method)
     ranked = [sorted(group, key=lambda one: -one.log_probability / one.steps) for group in drawn]
-    assert mono.source.tolist() == [group[0].ids for group in ranked]
-    assert mono.synthetic.tolist() == [one.ids for group in ranked for one in group[1:]]
+    assert mono.written.sentences.tolist() == [one.ids for group in ranked for one in group]
 
 
 def test_one_model_of_both_directions_is_the_start_and_the_reverse_model(config, seen):
     plan = make(config | {"directions": "both", "systems": ["syn"]}, "train")
     forward, backward = seen[0].parts
-    assert (len(seen), forward.source.tolist()) == (2, backward.target.tolist())
+    assert (len(seen), forward.real.tolist()) == (2, backward.given.tolist())
     assert results(plan.targets["reverse"][0])["updates"] == 2 * config["train"]["updates"]
     assert json.loads((plan.view["models/reverse"] / "model.json").read_text())["source"] == "de"
 
@@ -122,7 +121,7 @@ def test_another_models_folder_can_be_the_reverse_model_and_needs_no_parallel_da
     theirs = str(make(config | {"subwords": {"merges": 5}}, "reverse").view["models/reverse"])
     plan = make(config | {"reverse": {"model": theirs}}, "synthesize")
     codec = Prepared(plan.targets["prepare"][0]).codec(0)
-    sources = Ragged.open(plan.view["synthetic"].parent / "sources").tolist()
+    sources = Pairs(plan.view["synthetic"].parent).written.sentences.tolist()
     assert (len(seen), sources) == (1, [codec.encode(line) for line in lines(plan.view["synthetic"])])
 
     alone = config | {"data": {"mono": "train.de"}, "reverse": {"model": theirs}, "systems": []}

@@ -22,8 +22,10 @@ def store(here):
 def refresh(artefact=None, hbar=2.5, config="a.yaml", corpus="news"):
     Path(config).touch()
     finished = {"models/a": Path(artefact), "scores": Path(artefact, f"{artefact}.weights")} if artefact else {}
-    view = View(VIEW, Owner(config=[config], corpora=[corpus]), {"hbar": hbar, "samples": 3})
-    return "\n".join(view.refresh(finished, [Path(artefact or "unfinished")]))
+    view, owner = View(VIEW), Owner(config=[config], corpora=[corpus])
+    view.check(owner)
+    view.refresh(owner, {"hbar": hbar, "samples": 3}, finished, [Path(artefact or "unfinished")])
+    return "\n".join(view.notes())
 
 
 def texts(folder):

@@ -2,7 +2,6 @@
 
 import logging
 from contextlib import nullcontext
-from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
@@ -11,10 +10,8 @@ from latent_toys import TRAINING
 from toys import network, packed
 
 from semaug import SemaugError
-from semaug.jobs.base import Needs
-from semaug.ops import compiling, devices
+from semaug.ops import devices
 from semaug.settings.training import Engine
-from semaug.stages import runtime
 from semaug.training import step as step_module
 from semaug.training.objective import Loss
 from semaug.training.step import Setup, Step, Update
@@ -137,18 +134,3 @@ def test_training_goes_on_after_a_failed_capture_and_says_so_once(monkeypatch, s
     monkeypatch.setattr(step_module.Graphs, "of", of)
     torch.testing.assert_close(trained(cuda_graphs=True), expected, atol=0, rtol=0)
     assert (graph.call_count, ["without graphs" in line for line in said]) == (1, [True])
-
-
-@pytest.mark.parametrize(
-    ("gpu", "compiler", "compiled", "lines"),
-    [(True, lambda function, **_: function, True, 0), (True, no_compiler, False, 1), (False, no_compiler, False, 0)],
-    ids=["a whole node", "no compiler", "a CPU"],
-)
-def test_the_gate_is_compiled_only_where_a_probe_is(monkeypatch, tmp_path, said, gpu, compiler, compiled, lines):
-    monkeypatch.setattr(runtime, "accelerated", lambda _: gpu)
-    monkeypatch.setattr(runtime, "can_compile", compiling.cache(compiling.can_compile.__wrapped__))
-    monkeypatch.setattr(runtime, "open_translator", lambda *arguments: arguments[-1])
-    monkeypatch.setattr(torch, "compile", compiler)
-    job = SimpleNamespace(device="cpu", precision="auto", engine=Engine(compile=True), needs=Needs(gpu_seconds=600))
-    assert [runtime.open_model(job, tmp_path), runtime.open_reverse(job, tmp_path)] == [compiled] * 2
-    assert len(said) == lines

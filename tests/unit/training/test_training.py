@@ -10,7 +10,7 @@ from latent_toys import OWN_TERM
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from toys import network, sentences
+from toys import groups, network, sentences
 
 from semaug import SemaugError
 from semaug.data.batches import Batches, Part
@@ -32,7 +32,7 @@ def trainer(folder, bleus=None, minutes=10, ranks=1, dropout=0.1, terms=(), **sc
     sides = [sentences([3, 5, 2, 7] * count, seed=i) for i, count in enumerate((10, 10, 20))]
     settings = {"updates": 40, "batch_tokens": 32, "lr": 0.01, "warmup": 5, "validate_every": 5, "average": 2}
     loss = Loss(0.1, (0.5, 0.5), [SemanticKL(1, 25), *terms])
-    batches = Batches([Part(*sides)], 3, 16, (1,), "pair")
+    batches = Batches([Part(*sides[:2], groups(sides[2], 2))], 3, 16, (1,), "pair")
     scripted = iter(bleus or [])
     return Trainer(
         title="toy",

@@ -1,0 +1,208 @@
+"""From the steps of a system to their jobs."""
+
+from pathlib import Path
+from typing import Any, NoReturn
+
+from semaug.errors import SemaugError
+from semaug.jobs.base import Job, Needs
+from semaug.jobs.generate import Generate
+from semaug.jobs.train import Choose, Mixture, Train
+from semaug.plan.branch import Branch, Model
+from semaug.settings.config import Config
+from semaug.settings.decoding import Beam, Method, Sample
+from semaug.settings.section import unknown_key
+from semaug.settings.steps import REAL, ChooseStep, GenerateStep, TrainStep, parse_step
+from semaug.settings.systems import SHARED, System, built_in
+
+READS = {"forward": {0}, "reverse": {1}, "both": {0, 1}}  # sides
+REPLICA_STRIDE = 1_000_003  # between seeds
+
+
+class Recipes:
+    """The recipes of an experiment, which can name each other."""
+
+    def __init__(self, config: Config, jobs: dict[Path, Job]) -> None:
+        self.systems = built_in() | {system.name: system for system in config.systems}
+        self.trail: list[str] = []  # the steps that are being planned, each for the one before
+        self._config, self._jobs = config, jobs
+        self._branches: dict[str, Branch] = {}
+
+    def branch(self, system: System) -> Branch:
+        if (key := repr(system.changes)) not in self._branches:
+            self._branches[key] = Branch(self._config.of(system), self._jobs)
+        return self._branches[key]
+
+
+class Recipe:
+    """One system at one seed, where `defaults` is one of the combinations of its `hbar` and `samples`."""
+
+    def __init__(self, recipes: Recipes, branch: Branch, system: System, defaults: Sample, seed: int) -> None:
+        self.branch, self.system, self.defaults, self.seed = branch, system, defaults, seed
+        self.results: dict[str, Model | list[Path]] = {}  # of the steps so far: a model, or synthetic pairs
+        self.defaulted: set[str] = set()  # the settings of `defaults` that a step has used
+        self._recipes, self._config = recipes, branch.config
+        self._steps: dict[str, Any] = SHARED | system.steps
+
+    def final(self) -> Model:
+        """The system's model. All that the system sets must have had a part in it."""
+        system = self.system
+        model = self.model(system.last, reading=0)
+        for name in system.steps.keys() - self.results.keys():
+            self._fail(f"nothing uses the step '{name}'. The last step, '{system.last}', gives the system's model.")
+        for key in {"hbar", "samples"} & system.changes.keys() - self.defaulted:
+            self._fail(f"'{key}' would change nothing in '{system.name}', since no step of it takes that setting")
+        return model
+
+    def model(self, name: str, reading: int | None = None) -> Model:
+        if not isinstance(model := self._result(name), Model):
+            self._fail(f"'{name}' gives pairs, and a model is needed")
+        if reading is not None and reading not in model.reads:
+            reads, writes = (self._config.source, self._config.target)[:: -1 if reading else 1]
+            self._fail(
+                f"'{name}' has the wrong direction: a model from {reads} to {writes} is needed. "
+                f"Train it with directions: {'reverse' if reading else 'forward'}, or both."
+            )
+        return model
+
+    def pairs(self, name: str) -> list[Path]:
+        if isinstance(pairs := self._result(name), Model):
+            self._fail(f"'{name}' gives a model, and pairs are needed")
+        return pairs
+
+    def _result(self, name: str) -> Model | list[Path]:
+        if name not in self._steps:
+            return self._of_another_system(name)
+        if name not in self.results:
+            trail, title = self._recipes.trail, f"{self.system.name}/{name}"
+            if title in trail:
+                self._fail(f"the steps form a circle: {' needs '.join([*trail[trail.index(title) :], title])}")
+            trail.append(title)
+            self.results[name] = self._plan(name, parse_step(self._steps[name], f"config: systems: {title}"))
+            trail.pop()
+        return self.results[name]
+
+    def _of_another_system(self, name: str) -> Model | list[Path]:
+        """`other` is that system's model, and `other/step` one of its steps."""
+        other, _, step = name.partition("/")
+        if not (system := self._recipes.systems.get(other)) or (step and step not in SHARED | system.steps):
+            self._fail(unknown_key(name, [*self._steps, *self._recipes.systems], "step"))
+        branch = self._recipes.branch(system)
+        defaults = self.defaults if self.defaults in branch.defaults else branch.defaults[0]
+        return Recipe(self._recipes, branch, system, defaults, self.seed)._result(step or system.last)
+
+    def _plan(self, name: str, step: TrainStep | GenerateStep | ChooseStep) -> Model | list[Path]:
+        config, shared = self._config, name not in self.system.steps
+        label = name if shared else self.system.name + f"/{name}" * (name != self.system.last)
+        label += f" (seed {self.seed})" * (len(config.seeds) > 1 and name != "reverse")
+        if isinstance(step, GenerateStep):
+            return self._generate(step, self.branch.adopted if shared else [])
+        if isinstance(step, ChooseStep):
+            return self._choose(step, label)
+        if shared and getattr(config, name):
+            return self.branch.imported(name)
+        if shared and config.directions == "both" and not config.start:
+            step = step.model_copy(update={"directions": "both"})
+        return self._train(step, label)
+
+    def _train(self, step: TrainStep, label: str) -> Model:
+        branch, where = self.branch, f"config: systems: {self._recipes.trail[-1]}"
+        prepared, reads = branch.corpora.prepared, READS[step.directions]
+        init = self.model(step.init, min(reads) if len(reads) == 1 else None) if step.init else None
+        model = step.model | ({} if step.dropout is None else {"dropout": step.dropout})
+        config = self._config.changed({"finetune" if init else "train": step.training, "model": model}, where)
+        training, shape = config.finetune if init else config.train, config.model.shape
+        if len(reads) > 1 and config.subwords.vocabulary != "joint":
+            self._fail("one model for both directions needs subwords: {vocabulary: joint}")
+        if len(reads) > 1 and not init and "updates" not in step.training:  # as many as two models would get
+            doubled = {"updates": 2 * training.updates, "validate_every": 2 * training.validate_every}
+            training = training.model_copy(update=doubled)
+        if init and init.prepared != prepared:
+            self._fail(f"'{step.init}' has other subwords, so training cannot go on from it")
+        if init and init.scn and not step.objective.scn:
+            self._fail(f"'{step.init}' has an SCN, so training goes on from it only with scn: true")
+        if step.objective.scn and step.directions != "forward":
+            self._fail("the SCN trains only in the forward direction")
+
+        seed = (self.seed if step.seed is None else step.seed) + REPLICA_STRIDE * step.replica
+        parameters = init.parameters if init else branch.parameters(shape)
+        path = branch.builder.add(
+            Train,
+            label,
+            branch.estimates(parameters).training(training, step.objective.views),
+            prepared=prepared,
+            init=init.path if init else shape,
+            phase=init.phase if init else 0,
+            directions=step.directions,
+            data=self._mixture(step),
+            objective=step.objective,
+            training=training,
+            dropout=step.dropout if init else None,
+            seed=seed,
+        )
+        return Model(path, reads, prepared, parameters, init.phase + 1 if init else 1, step.objective.scn)
+
+    def _mixture(self, step: TrainStep) -> Mixture:
+        """Pairs that the experiment lacks drop out, and the shares of the others grow."""
+        shares: dict[Path | None, float] = {}  # None is the real pairs
+        for name, share in zip(step.data, step.shares or [1] * len(step.data), strict=True):
+            found: list[Any] = [] if not share else [None] if name == REAL else self.pairs(name)
+            for path in found:
+                shares[path] = shares.get(path, 0) + share / len(found)
+        if not (total := sum(shares.values())):
+            self._fail("this experiment has none of its data")
+        pairs = [path for path in shares if path]
+        jobs = [self.branch.builder.jobs[path] for path in pairs]
+        if any(self.branch.corpora.prepared not in job.parents for job in jobs):
+            self._fail("its data was written in other subwords")
+        if step.shares and pairs:
+            parts = [shares[path] / total for path in pairs]
+            return Mixture(pairs=pairs, shares=parts, real_share=shares.get(None, 0) / total, tag=step.tag)
+        joining = all(
+            isinstance(job, Generate) and not job.mono and READS[step.directions] == {1 - job.side} for job in jobs
+        )
+        return Mixture(pairs=pairs, real_share=1 if joining else self._config.mono.real_share, tag=step.tag)
+
+    def _generate(self, step: GenerateStep, adopted: list[Path]) -> list[Path]:
+        """Pairs that are `adopted` take the place of sources for the training targets."""
+        text = next((text for text in step.text if text != "mono" or self.branch.mono), None)
+        if not text and not step.optional:
+            self._fail("it generates from mono, and there is no data.mono")
+        if not text or (adopted and text == "target"):
+            return adopted
+        teachers = [self.model(name, reading=int(text != "source")) for name in step.by]
+        if len(teachers) > 1 and any(not one.prepared or one.prepared != teachers[0].prepared for one in teachers):
+            self._fail("several teachers need the same subwords")
+        method = self._method(step, self._config.source if text == "source" else self._config.target)
+        most = method.samples if step.samples or isinstance(method, Beam) else max(self._config.samples)
+        return [*adopted, self.branch.generate(teachers, text, method, most, step.stand_in)]
+
+    def _method(self, step: GenerateStep, language: str) -> Method:
+        given = step.model_dump(include=set(Sample.model_fields), exclude_unset=True)
+        self.defaulted |= {"samples"} - given.keys()
+        sample = Sample.model_validate(self.defaults.model_dump() | given)
+        if step.method == "beam" or step.beam:
+            return Beam.of(language, sample.samples, step.beam)
+        self.defaulted |= {"hbar"} - given.keys()
+        if (step.method or self._config.synthesis.method) == "beam":
+            return Beam.of(language, sample.samples, sample.samples)
+        if "hbar" not in given and not self._config.hbar:
+            self._fail(f"{self.system.name} needs synthetic sources, but hbar is an empty list")
+        if sample.hbar is None and language == self._config.source:
+            self._fail("hbar: auto judges sources, so give a number for a step that writes targets")
+        return sample
+
+    def _choose(self, step: ChooseStep, label: str) -> Model:
+        models = [self.model(name, reading=0) for name in step.models]
+        if any(model.prepared != self.branch.corpora.prepared for model in models):
+            self._fail("the models to choose from need this system's subwords")
+        paths = {model.path: self.branch.validate(model) for model in models}
+        fields = {"models": list(paths), "validated": list(paths.values()), "metric": self._config.metrics[0]}
+        return models[0]._replace(
+            path=self.branch.builder.add(Choose, label, Needs(), **fields),
+            reads=set.intersection(*(model.reads for model in models)),
+            phase=max(model.phase for model in models),
+            scn=any(model.scn for model in models),
+        )
+
+    def _fail(self, problem: str) -> NoReturn:
+        raise SemaugError(f"config: systems: {[self.system.name, *self._recipes.trail][-1]}: {problem}")

@@ -1,0 +1,95 @@
+"""The steps of a recipe, as users write them. What a step leaves out comes from the config."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from semaug.errors import SemaugError
+from semaug.settings.decoding import Threshold, Width
+from semaug.settings.objective import Objective
+from semaug.settings.section import OneOrMore, Samples, Section, Seed, Share, Weight, unknown_key, validated
+from semaug.settings.training import Training
+
+REAL = "real"  # the training pairs, in a step's `data`
+
+Directions = Literal["forward", "reverse", "both"]
+Text = Literal["target", "source", "mono"]
+
+
+class TrainStep(Section):
+    """A step that gives a model."""
+
+    init: str | None = None  # the model that it goes on from
+    directions: Directions = "forward"
+    data: OneOrMore[str] = Field(default=[REAL])
+    shares: list[Weight] | None = None  # of the visits, where `data` was given with them
+    tag: bool = False
+    model: dict[str, Any] = Field(default={})  # laid over the config's
+    dropout: Share | None = None
+    seed: Seed | None = None  # the same for all the experiment's seeds
+    replica: int = Field(default=0, ge=0, le=1000)  # other random numbers for each of them
+    objective: Objective
+    training: dict[str, Any]  # laid over the config's `train` or, with `init`, its `finetune`
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.init and self.model:
+            raise ValueError(f"'model' cannot change the shape of {self.init}. Only 'dropout' can be set anew.")
+        if self.shares is None and REAL not in self.data:
+            raise ValueError(f"data without '{REAL}' needs shares, as in {{{self.data[0]}: 1}}")
+        if self.shares is not None and not sum(self.shares):
+            raise ValueError("every share of data is 0")
+        if self.data == [REAL] and (self.tag or self.objective.scn):
+            raise ValueError(f"'{'tag' if self.tag else 'scn'}' needs synthetic sources, and its data has none")
+        return self
+
+
+class GenerateStep(Section):
+    """A step that gives synthetic pairs."""
+
+    by: OneOrMore[str]  # the teachers
+    text: OneOrMore[Text] = Field(alias="from")  # the first of these that the experiment has
+    optional: bool = False  # without any, it gives no pairs
+    method: Literal["controllable", "beam"] | None = None
+    hbar: Threshold = None
+    samples: Samples | None = None
+    beam: Width | None = None
+    seed: Seed | None = None
+    stand_in: bool = False  # one more is written, and the most probable stands in for a real sentence
+
+
+class ChooseStep(Section):
+    """A step that gives the best of several models."""
+
+    models: OneOrMore[str]
+
+
+Step = TrainStep | GenerateStep | ChooseStep
+TRAIN_KEYS = [key for key in TrainStep.model_fields if key not in ("shares", "objective", "training")]
+
+
+def parse_step(given: Any, where: str) -> Step:
+    match given:
+        case {"train": dict() | None as keys, **others} if not others:
+            return validated(TrainStep, _grouped(keys or {}, where), where)
+        case {"generate": keys, **others} if not others:
+            return validated(GenerateStep, keys, where)
+        case {"choose": models, **others} if not others:
+            return validated(ChooseStep, {"models": models}, where)
+    raise SemaugError(
+        f"{where}: a step is {{train: {{...}}}}, {{generate: {{...}}}} or {{choose: [...]}}, not {given!r}"
+    )
+
+
+def _grouped(keys: dict[str, Any], where: str) -> dict[str, Any]:
+    """Users write a training step's keys side by side."""
+    known = [*TRAIN_KEYS, *Objective.model_fields, *Training.model_fields]
+    for key in keys.keys() - set(known):
+        raise SemaugError(f"{where}: {unknown_key(key, known)}")
+    own, objective, training = (
+        {key: keys[key] for key in names if key in keys}
+        for names in (TRAIN_KEYS, Objective.model_fields, Training.model_fields)
+    )
+    if isinstance(data := own.get("data"), dict):
+        own |= {"data": list(data), "shares": list(data.values())}
+    return own | {"objective": validated(Objective, objective, where), "training": training}

@@ -1,0 +1,47 @@
+"""The step that writes the verdict, the report and its tables."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from semaug.jobs.kinds import load_job
+from semaug.jobs.report import Report
+from semaug.jobs.workspace import Results, Workspace, make
+from semaug.reporting import analyses, pages, tables, variants
+from semaug.reporting.comparisons import comparisons
+from semaug.reporting.entries import Entry
+from semaug.reporting.rendering import render
+from semaug.reporting.verdict import verdict
+
+snakemake: Any
+
+
+def report(job: Report, space: Workspace) -> Results:
+    entries, folder = Entry.all(job.runs), space.out / "tables"
+    named: dict[str | None, Entry] = {entry.name: entry for entry in entries}
+    base = named.get(job.reference)
+    compared = comparisons(entries, base, named.get(job.back_translation), job.metrics[0]) if base else []
+    folder.mkdir()
+    tables.write(tables.scores(entries, job.metrics), space.out / "scores.tsv")
+    for table in compared:
+        tables.write(tables.comparison(table), folder / f"{table.file}.tsv")
+        (folder / f"{table.file}.tex").write_text(render("table.tex", table=table), encoding="utf-8")
+    others = {
+        "corpora": tables.corpora(job.synthetic),
+        "latent": analyses.latents(entries),
+        "projection": analyses.projections(entries),
+        "consistency": analyses.consistency(entries),
+        "paraphrases": analyses.paraphrases(entries),
+        **variants.tables(job),
+    }
+    for name, lines in others.items():
+        if lines:
+            tables.write(pd.DataFrame(lines), folder / f"{name}.tsv")
+    said = verdict(job, entries, base)
+    (space.out / "verdict.txt").write_text("".join(f"{statement.text}\n" for statement in said), encoding="utf-8")
+    (space.out / "report.html").write_text(pages.report(job, entries, base, compared, said), encoding="utf-8")
+    return {}
+
+
+make(load_job(Path(snakemake.output[0])), report)
