@@ -39,6 +39,7 @@ class Linear(nn.Linear):
 class _OneDNN(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
+        x = x.contiguous()  # as a factor of the backward pass, a slice would take a kernel 300 times slower
         ctx.save_for_backward(x, weight)
         return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
 
