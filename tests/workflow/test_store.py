@@ -144,7 +144,7 @@ def test_status_names_the_setting_that_reruns_each_stage(again, monkeypatch):
 
     monkeypatch.chdir(again)
     plan = plan_here(seeds=2)
-    [start] = [path for path in plan.jobs if path.name.startswith("start-")]
+    [start] = [path for path in plan.jobs if path.match("trained/start-*")]
     beside("logs", start).write_text("earlier\nupdate 5 of 9\n")
     with FileLock(beside("locks", start)):
         assert re.search(r"start +running .* update 5 of 9", status(plan))
