@@ -4,22 +4,19 @@ import glob
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from semaug.errors import SemaugError
-from semaug.text.formats.aligned import Segment, read_aligned
-from semaug.text.formats.markup import read_bilingual, read_side, read_sides
-from semaug.text.formats.records import json_records, parquet_records, read_records
-from semaug.text.formats.rows import HEAD, is_tabbed, read_rows
-from semaug.text.formats.sides import Sides
-from semaug.text.formats.tables import Column, read_table
-from semaug.text.languages import Language, language
+from semaug.text.formats.aligned import Segment as Segment
+from semaug.text.formats.aligned import read_aligned
+from semaug.text.formats.delimited import is_tabbed
+from semaug.text.formats.fields import Column, Sides
+from semaug.text.formats.markup import read_bilingual, read_sides
+from semaug.text.formats.records import read_records
+from semaug.text.formats.tables import read_table
+from semaug.text.languages import language
 from semaug.text.lines import File, read_lines
-
-__all__ = ["Corpus", "Monolingual", "Pair", "Segment", "first_reference", "has_form"]
 
 Pair = tuple[str, str]
 
@@ -39,7 +36,7 @@ def first_reference(segment: Segment) -> Pair:
 
 @dataclass(frozen=True)
 class Corpus:
-    """`path` is one file with both sides, or the prefix of a file for each, or the source file of `targets`."""
+    """A parallel corpus: one file with both sides, the prefix of a file for each, or the source file of `targets`."""
 
     path: str
     source: str
@@ -71,15 +68,7 @@ class Corpus:
         return map(first_reference, self.segments())
 
     def segments(self) -> Iterator[Segment]:
-        sides = Sides(language(self.source), language(self.target))
-        with _unpacked(self.files(), sides) as files:
-            path, form = files[0], _form(files[0])
-            if self.columns and (len(files) > 1 or form in ("tmx", *_MARKUP)):
-                raise SemaugError(f"{path} is not a table, so it has no `columns`")
-            if len(files) == 1:
-                yield from _read(path, sides, self.columns)
-            else:
-                yield from read_sides(files, sgml=form != "xml") if form in _MARKUP else read_aligned(files)
+        return _read(self.files(), Sides(language(self.source), language(self.target), self.columns))
 
 
 @dataclass(frozen=True)
@@ -95,20 +84,9 @@ class Monolingual:
         return found[:1] or [_existing(self.path)]
 
     def segments(self) -> Iterator[Segment]:
-        return (("", [line]) for line in (self._sentences() if self.language else read_lines(self.files()[0])))
-
-    def _sentences(self) -> Iterator[str]:
-        sides = Sides(None, language(self.language))
-        with _unpacked(self.files(), sides) as [path]:
-            form = _form(path)
-            if form in ("sgm", "sgml") or re.search(rf"\.{re.escape(self.language)}\.xml{_COMPRESSED}$", path.name):
-                yield from (text for *_, text in read_side(path, sgml=form != "xml"))
-            elif has_form(path.name) or is_tabbed(
-                [text for line in islice(read_lines(path), HEAD) if (text := line.strip())]
-            ):
-                yield from (first_reference(segment)[1] for segment in _read(path, sides))
-            else:
-                yield from (line for line, _ in read_aligned([path]))
+        if not self.language:
+            return (("", [line]) for line in read_lines(self.files()[0]))
+        return (("", [first_reference(one)[1]]) for one in _read(self.files(), Sides(None, language(self.language))))
 
 
 def has_form(name: str) -> bool:
@@ -116,46 +94,43 @@ def has_form(name: str) -> bool:
     return _form(Path(name)) in ("zip", "tmx", *_TABLES, *_MARKUP, *_RECORDS, *_UNREAD)
 
 
-def _read(path: File, sides: Sides, columns: Sequence[Column] = ()) -> Iterator[Segment]:
-    """One file with both sides."""
-    form = _form(path)
+def _read(files: Sequence[File], sides: Sides) -> Iterator[Segment]:
+    if len(files) == 1 and _form(files[0]) == "zip":
+        files = _members(str(files[0]), sides)
+    path, form = files[0], _form(files[0])
+    if sides.columns and (len(files) > 1 or form in ("tmx", *_MARKUP)):
+        raise SemaugError(f"{path} is not a table, so it has no `columns`")
+    one_side = form in ("sgm", "sgml") or f".{sides.target}.xml" in path.name
+    if len(files) > 1 or (one_side and not sides.source):
+        return read_sides(files, sgml=form != "xml") if form in _MARKUP else read_aligned(files)
     if form in _UNREAD:
         raise SemaugError(f"{path}: .{form} files are not read. {_UNREAD[form]}")
     if form in ("sgm", "sgml"):
         raise SemaugError(f"{path} holds one side, and no file beside it holds the other. Name both files.")
     if form in ("tmx", "xml"):
-        return read_bilingual(path, sides)
+        return sides.counted(path, read_bilingual(path, sides))
     if form in _RECORDS:
-        return read_records(path, parquet_records(path) if form == "parquet" else json_records(path), sides, columns)
-    return read_table(path, read_rows(path, form == "csv", sides), sides, columns)
+        return sides.counted(path, read_records(path, form == "parquet", sides))
+    if sides.source or form in _TABLES or is_tabbed(path):
+        return sides.counted(path, read_table(path, form == "csv", sides))
+    return ((line, [line]) for line, _ in read_aligned(files))
 
 
-@contextmanager
-def _unpacked(files: Sequence[Path], sides: Sides) -> Iterator[Sequence[File]]:
-    """The files, or of one zip a member for each language, as OPUS packs them, or else its only corpus."""
-    if len(files) > 1 or _form(files[0]) != "zip":
-        yield files
-        return
-    with _open_zip(files[0]) as archive:
-        everything = [zipfile.Path(archive, name) for name in archive.namelist() if not name.endswith("/")]
-        members = [member for member in everything if not re.match("[._]|readme|licen[cs]e", member.name, re.I)]
-        each = [_best(members, side) for side in (sides.source, sides.target) if side]
-        whole = [member for member in members if _form(member) in ("txt", "tmx", *_TABLES, *_RECORDS)]
-        if all(len(found) == 1 for found in each) and len({found[0].at for found in each}) == len(each):
-            yield [found[0] for found in each]
-        elif len(whole) == 1:
-            yield whole
-        else:
-            raise SemaugError(
-                f"{files[0]} does not hold one file for {sides}, but "
-                f"{', '.join(member.name for member in everything[:10]) or 'nothing'}. Unpack it and name the files."
-            )
-
-
-def _best(members: list[zipfile.Path], wanted: Language) -> list[zipfile.Path]:
-    scores = [wanted.match(member.suffix[1:]) for member in members]
-    best = max(scores, default=0)
-    return [member for member, score in zip(members, scores, strict=True) if score == best > 0]
+def _members(path: str, sides: Sides) -> list[zipfile.Path]:
+    """The member of a zip for each language, as OPUS packs them, or else its only corpus."""
+    try:
+        archive = zipfile.ZipFile(path)
+    except (OSError, zipfile.BadZipFile) as error:
+        raise SemaugError(f"{path}: cannot be read as a zip ({error})") from None
+    everything = [zipfile.Path(archive, name) for name in archive.namelist() if not name.endswith("/")]
+    members = [member for member in everything if not re.match("[._]|readme|licen[cs]e", member.name, re.I)]
+    sources, targets = sides.by_language([member.suffix[1:] for member in members])
+    if len(sources) == bool(sides.source) and len(targets) == 1:
+        return [members[i] for i in sources + targets]
+    if len(whole := [member for member in members if _form(member) in ("txt", "tmx", *_TABLES, *_RECORDS)]) == 1:
+        return whole
+    names = ", ".join(member.name for member in everything[:10]) or "nothing"
+    raise SemaugError(f"{path} does not hold one file for {sides}, but {names}. Unpack it and name the files.")
 
 
 def _existing(path: str) -> Path:
@@ -166,13 +141,6 @@ def _existing(path: str) -> Path:
 
 def _form(file: File) -> str:
     return re.sub(f"{_COMPRESSED}$", "", file.name.lower()).rpartition(".")[2]
-
-
-def _open_zip(path: Path) -> zipfile.ZipFile:
-    try:
-        return zipfile.ZipFile(path)
-    except (OSError, zipfile.BadZipFile) as error:
-        raise SemaugError(f"{path}: cannot be read as a zip ({error})") from None
 
 
 def _side(prefix: Path, suffix: str, role: str, other_role: str) -> list[Path]:

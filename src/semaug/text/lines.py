@@ -58,7 +58,7 @@ def _decoded(stream: IO[bytes], name: str) -> Iterator[str]:
 
 
 def open_bytes(path: File) -> IO[bytes]:
-    """Open a file, which may be compressed, or a member of a zip."""
+    """The bytes of a file, which may be compressed, or of a member of a zip."""
     try:
         return xopen(path, "rb", threads=0) if isinstance(path, Path) else path.open("rb")
     except (OSError, RuntimeError, zipfile.BadZipFile) as error:
@@ -70,10 +70,17 @@ def read_lines(path: File) -> Iterator[str]:
         yield from decode_lines(stream, str(path))
 
 
-def read_chunks(path: File) -> Iterator[bytes]:
+def read_chunks(path: File, end: bytes) -> Iterator[bytes]:
+    """A file in pieces that are cut after an `end`, so that no escape is split."""
     with open_bytes(path) as stream:
         try:
-            yield from iter(lambda: stream.read(1 << 16), b"")
+            held = b""
+            while more := stream.read(1 << 16):
+                held += more
+                if cut := len(held) if len(held) > MAX_UNIT_BYTES else held.rfind(end) + 1:
+                    yield held[:cut]
+                    held = held[cut:]
+            yield from filter(None, [held])
         except Exception as error:  # each decompressor raises its own kinds
             raise SemaugError(f"{path}: the file is damaged ({error})") from None
 

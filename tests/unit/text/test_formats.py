@@ -274,6 +274,15 @@ def test_control_characters_are_found_wherever_the_file_is_cut_into_chunks():
     assert pairs("c.tmx", tmx([{"en": "ab&#xB;" * 70_000, "de": "c"}])) == [(" ".join(["ab"] * 70_000), "c")]
 
 
+def test_whole_surrogate_pairs_and_backslashes_survive_a_json_array_that_is_cut_into_chunks():
+    rows = [("😀" * 20_000, r"\ud83d")] * 2
+    assert pairs("c.json", json.dumps([{"en": s, "de": t, "note": "\ud83d"} for s, t in rows])) == rows
+
+
+def test_a_code_is_not_taken_for_the_name_of_another_language():
+    assert pairs("c.tmx", tmx([{"en": "dog", "ga": "madra"}]), target="ga") == [("dog", "madra")]  # Irish, not Ga
+
+
 def test_xml_is_read_in_the_encoding_that_it_declares():
     content = tmx([{"en": "€&#11;5", "de": "fünf"}], '<?xml version="1.0" encoding="windows-1252"?>')
     assert pairs("c.tmx", content.encode("cp1252")) == [("€ 5", "fünf")]
@@ -352,7 +361,6 @@ MONOLINGUAL = {
     "both.csv": sheet([("de", "en"), *((line, "x") for line in GERMAN)]),
     "crawl.jsonl": jsonl({"id": "a", "source": "web", "text": line} for line in GERMAN),
     "mixed.jsonl": jsonl([{"text": "Salut.", "lang": "fr"}, *({"text": line, "lang": "deu"} for line in GERMAN)]),
-    "one-field.jsonl": jsonl({"n": 1, "satz": line} for line in GERMAN),
     "roles.jsonl": jsonl({"source": "x", "target": line} for line in GERMAN),
     "stated.jsonl": jsonl({"lp": "de-en", "source": line, "target": "x"} for line in GERMAN),
     "strings.json": json.dumps(GERMAN),
@@ -386,6 +394,7 @@ def test_monolingual_lines_are_found_by_prefix_and_stay_as_they_are():
         ("c.txt", CLEAN, "has 2 columns of text and no header"),
         ("c.csv", "text\nHallo, Tom\n", "line 2: expected 1 columns and found 2"),
         ("c.jsonl", jsonl([{"title": "a", "body": "b"}]), r"its keys \(title, body\) do not name 'de'"),
+        ("c.jsonl", jsonl([{"n": 1, "satz": "a"}]), "Name the field of sentences 'de' or 'text'"),
         ("c.jsonl", jsonl([{"fr": "a"}]), r"its keys \(fr\) do not name 'de'"),
         ("c.jsonl", jsonl([{"text": "a", "translation": "b"}]), "could each be 'de'"),
         ("c.de-en.jsonl", jsonl([{"source": "a", "target": "b"}]), "its name puts 'de' first"),
@@ -449,6 +458,8 @@ REFUSED = [
     ("c.jsonl", '{"translation": {"en": "a", "ro": "b"}}', r"line 1: its keys \(en, ro\)"),
     ("c.jsonl", r'{"en": "\ud83d", "de": "b"}', "half of a character"),
     ("c.json", '[{"en": "a", "de": "b"}, {"en": ', "record 2: not JSON"),
+    ("c.json", r'[{"en": "a", "de": "b"}, {"en": "\ud83d!", "de": "b"}]', "record 2: .*half of a character"),
+    ("c.json", r'[{"en": "\uD83D\u00e4", "de": "b"}]', "record 1: .*is half of a character"),
     ("c.json", '[["a", "b"]]', "record 1: not a JSON object"),
     ("c.json.gz", gzip.compress(b'[{"en": "' + b"a" * 11_000_000), "record 1: longer than 10,000,000"),
     ("c.parquet", "PAR1 and no more", "cannot be read as Parquet"),

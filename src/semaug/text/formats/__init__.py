@@ -1,1 +1,1 @@
-"""One reader for each form of corpus. Each yields a source with its references."""
+"""The readers, one for each form of corpus. Each yields a source with its references."""

@@ -11,13 +11,13 @@ Segment = tuple[str, list[str]]  # a source and its references
 _IWSLT_TAG = re.compile(r"\s*</?(doc|url|keywords|speaker|talkid|title|description|reviewer|translator)\b")
 
 
-def present(references: Sequence[str]) -> list[str]:
-    """Among several references, a blank one is a missing one."""
-    return [line for line in references if line.strip()] or list(references[:1])
+def present(references: list[str]) -> list[str]:
+    """The references that are not blank, or else the first."""
+    return references if len(references) < 2 else [line for line in references if line.strip()] or references[:1]
 
 
 def read_aligned(files: Sequence[File]) -> Iterator[Segment]:
-    """The first file is the source. IWSLT's `train.tags` files have lines about each talk, which are left out."""
+    """The lines of a source file with those of its references, less what IWSLT's `train.tags` say about talks."""
     streams = list(map(read_lines, files))
     tagged = files[0].name.startswith("train.tags.")
     for done, row in enumerate(zip_longest(*streams)):
@@ -26,4 +26,4 @@ def read_aligned(files: Sequence[File]) -> Iterator[Segment]:
             odd = next(i for i, count in enumerate(counts) if count != counts[0])
             raise mismatch(files[0], counts[0], files[odd], counts[odd])
         if not (tagged and all(map(_IWSLT_TAG.match, row))):
-            yield row[0], [row[1]] if len(row) == 2 else present(row[1:])
+            yield row[0], present(list(row[1:]))

@@ -1,4 +1,4 @@
-"""TMX, WMT's XML, and the one-file-a-side test sets of WMT (SGML) and IWSLT (XML)."""
+"""Corpora in markup: TMX, WMT's XML, and the one-file-a-side test sets of WMT (SGML) and IWSLT (XML)."""
 
 import codecs
 import html
@@ -6,13 +6,13 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
 from semaug.errors import SemaugError
 from semaug.text.formats.aligned import Segment, present
-from semaug.text.formats.headers import find_layout
-from semaug.text.formats.sides import Sides, report_left_out
+from semaug.text.formats.fields import Sides
 from semaug.text.lines import MAX_UNIT_BYTES, File, check_length, read_chunks, read_lines
 
 Element = Any
@@ -34,7 +34,7 @@ _ENTITY = re.compile(r"&(amp|lt|gt|quot|apos|#\d{1,7}|#x[\da-fA-F]{1,6});")
 
 
 def _elements(path: File, *tags: str) -> Iterator[Element]:
-    """Each is dropped after use. libxml2 refuses entities that multiply the text, and opens no other file."""
+    """The elements with these tags, each dropped after use. libxml2 limits entities, and opens no other file."""
     from lxml import etree
 
     wanted = [f"{{*}}{tag}" for tag in (*tags, "hyp")]  # WMT's system outputs can outweigh the rest of a document
@@ -63,22 +63,18 @@ def _elements(path: File, *tags: str) -> Iterator[Element]:
 
 
 def _without_controls(path: File) -> Iterator[bytes]:
-    """XML 1.0 forbids most control characters, but translation tools export them. White space among them is kept."""
+    """The file less the control characters that translation tools export and XML forbids. White space stays."""
 
     def replaced(found: re.Match[str]) -> str:
         character = chr(int(found[1])) if found[1] else chr(int(found[2], 16)) if found[2] else found[0]
         return " " if character.isspace() else ""
 
-    chunks = read_chunks(path)
+    chunks = read_chunks(path, b">")
     first = next(chunks, b"")
     unicode = json.detect_encoding(first)  # by its mark or its NUL bytes, as XML does
     encoding = "latin-1" if unicode.startswith("utf-8") else unicode  # which passes any byte on as it is
-    encoder, held = codecs.getincrementalencoder(encoding)(), ""
-    for text in codecs.iterdecode(chain([first], chunks), encoding):
-        text = _FORBIDDEN.sub(replaced, held + text)
-        text, held = text[:-16], text[-16:]  # a reference may go on in the next chunk
-        yield encoder.encode(text)
-    yield encoder.encode(held)
+    texts = (_FORBIDDEN.sub(replaced, text) for text in codecs.iterdecode(chain([first], chunks), encoding))
+    return codecs.iterencode(texts, encoding)
 
 
 def _line(text: str, where: str) -> str:
@@ -96,52 +92,44 @@ def _text(segment: Element, path: File) -> str:
 
 
 def read_bilingual(path: File, sides: Sides) -> Iterator[Segment]:
-    """TMX units and WMT documents. Those in other languages are counted and left out."""
-    chosen: dict[tuple[str, ...], list[str]] = {}  # the source's tag and the target's, among those of a unit
-    left_out: Counter[str] = Counter()
-    any_read = False
+    """The segments of TMX units or WMT documents."""
+
+    @lru_cache(1 << 12)
+    def chosen(*tags: str) -> list[str]:
+        layout = sides.by_names(tags, str(path))
+        return [tags[i] for i in layout.places] if layout else [""]
+
     for unit in _elements(path, "tu", "doc"):
         is_tmx = unit.tag.endswith("tu")
         versions = unit.findall("{*}tuv") if is_tmx else [*unit.findall("{*}src"), *unit.findall("{*}ref")]
-        tags = [version.get(_XML_LANG) or version.get("lang", "") for version in versions]
-        distinct = tuple(dict.fromkeys(tags))
-        if distinct not in chosen:  # a WMT document may lack its reference, and is still to be translated
-            asked = [*distinct, sides.target.code] if len(distinct) == 1 and sides.source and not is_tmx else distinct
-            layout = find_layout(sides, asked, f"{path}, line {unit.sourceline}")
-            chosen[distinct] = [asked[i] for i in layout.places] if layout else []
-        if not chosen[distinct] or chosen[distinct][0] not in tags:
-            left_out[", ".join(distinct)] += bool(distinct)
+        tags = [version.get(_XML_LANG) or version.get("lang") or "no tag" for version in versions]
+        distinct = list(dict.fromkeys(tags))
+        unreferenced = len(distinct) == 1 and sides.source and not is_tmx  # such a document is still translated
+        source, *wanted = chosen(*distinct, sides.target.code) if unreferenced else chosen(*distinct)
+        if source not in tags:
+            sides.left_out.update([", ".join(distinct)] if tags else [])
             continue
-        source, *wanted = chosen[distinct]
         targets = [_numbered(version, path) for version, tag in zip(versions, tags, strict=True) if tag in wanted]
-        any_read |= bool(targets)
         for number, text in _numbered(versions[tags.index(source)], path).items():
             references = [target[number] for target in targets if target.get(number)]
             yield text, references or ([""] if is_tmx else [])
-    report_left_out(path, sides, +left_out, any_read)
-    if not any_read:
-        raise SemaugError(f"{path} has no text in {sides}. For one file a language, give their prefix.")
 
 
 def _numbered(version: Element, path: File) -> dict[Key, str]:
     return dict(_keyed(("", "", segment.get("id", ""), _text(segment, path)) for segment in version.iter("{*}seg")))
 
 
-def read_side(path: File, sgml: bool) -> Iterator[Labelled]:
-    return _sgml_segments(path) if sgml else _xml_segments(path)
-
-
 def read_sides(files: Sequence[File], sgml: bool) -> Iterator[Segment]:
-    """The first file is the source. References may come in any order, so they are held in memory."""
-    source, *others = (_keyed(read_side(file, sgml)) for file in files)
+    """The segments of a source file with those of its references, which come in any order and so are held in memory."""
+    source, *others = (_keyed(_sgml_segments(file) if sgml else _xml_segments(file)) for file in files)
     references = defaultdict(list)
     for segments in others:
         for key, text in segments:
             references[key].append(text)
     for key, text in source:
-        if key not in references:
+        if others and key not in references:
             raise SemaugError(f"{files[1]} lacks segment {key[1]} of document '{key[0]}', which {files[0]} has")
-        yield text, present(references.pop(key))
+        yield text, present(references.pop(key, [text]))  # monolingual text is its own source
     for document, number, _ in references:
         raise SemaugError(f"{files[0]} lacks segment {number} of document '{document}', which {files[1]} has")
 
@@ -160,7 +148,7 @@ def _xml_segments(path: File) -> Iterator[Labelled]:
 
 
 def _sgml_segments(path: File) -> Iterator[Labelled]:
-    """Its text has bare & and <, which XML and HTML parsers refuse or drop, so only its own tags are markup."""
+    """The segments of SGML, whose text has bare & and < that XML and HTML parsers refuse or drop."""
     labels: dict[str, str] = {}
     text: str | None = None  # of the open segment
     for number, line in enumerate(read_lines(path), 1):
