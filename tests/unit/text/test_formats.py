@@ -143,6 +143,8 @@ def test_sides_may_be_compressed_each_its_own_way():
         "tgt_de\tsrc_en",
         "German words/sentences\tEnglish phrase",
         "German:\tEnglish:",
+        "TARGETSTRING\tSOURCETEXT",
+        "Translation\tEnglish\tSource",
         "# de\ten",
     ],
 )

@@ -33,7 +33,9 @@ _LABELS = (  # fields that state the source's language, the target's, or both
     f"(target|tgt|trg|to)_?({_LANGUAGE})|tl",
     "lp|direction|(lang(uage)?_?)?pair|langs|languages",
 )
-_FILLER = re.compile(r"^(text|sentences?|translation)[_.]|[_.](text|sentences?|segment|string|translation|\d\d?)$")
+_FILLER = re.compile(
+    r"^(text|sentences?|translation)[_.]|[_.]?(text|string|sentences?|segment)$|[_.](translation|\d\d?)$"
+)
 _AROUND_LANGUAGE = re.compile("^(#_*|(source|src|target|tgt|trg)[_.])|[_.](phrases?|words?(/sentences)?)$|:$")
 _SERIAL = re.compile("(.*[_.])?(id|no)")  # far more often a number than Indonesian or Norwegian
 
@@ -101,10 +103,11 @@ class Sides:
         firsts, seconds = (_called(role, names, named) for role in (_SOURCE, _TARGET))
         labels = [next(iter(_called(label, names)), None) for label in _LABELS]
         texts = _called("text|sentence|segment|content", names)
+        named_as = [names[i] for i in named]
         if not self.source and (targets or texts or not firsts):  # monolingual text is its own source
             targets = targets or texts + seconds
             sources, labels = targets[:1], [None, next(iter(_called(_LANGUAGE, names)), labels[1]), None]
-        elif firsts and seconds and not (sources and targets):
+        elif firsts and seconds and not (sources and targets) and all(map(_may_be_no_language, named_as)):
             if named := [i for i in named if not _SERIAL.fullmatch(names[i])]:  # is the mt of `src, mt, ref` Maltese?
                 firsts, seconds = sources + firsts, targets + seconds
             sources, targets = firsts, seconds
@@ -140,7 +143,7 @@ class Sides:
         return self.language_of(text) or from_code(text.strip())
 
     def pick(self, layout: Layout, values: Values) -> list[Any]:
-        """The source and its references, in the direction that the labels state. None if they state other languages."""
+        """The source and its references, in the direction that the labels state. Empty for other languages."""
         places = layout.places
         if layout.labels.count(None) < len(layout.labels):
             stated = ["" if i is None else str(values[i] or "")[:LONGEST_NAME] for i in layout.labels]
@@ -167,6 +170,10 @@ class Sides:
 def _plain(name: str) -> str:
     """A name in snake case: `Source text` and `sourceText` are both `source_text`."""
     return re.sub(r"\s+|(?<=[a-z])(?=[A-Z])", "_", name.strip()).casefold() if len(name) <= LONGEST_NAME else ""
+
+
+def _may_be_no_language(name: str) -> bool:
+    return bool(from_code(name) or _SERIAL.fullmatch(name))
 
 
 def _match(side: Language | None, name: str, found: Language | None) -> Match:
