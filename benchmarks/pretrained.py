@@ -44,7 +44,7 @@ def made_up(config: transformers.PretrainedConfig, folder: Path) -> Checkpoint:
     """Random weights, and the demo's subwords filled up to the size of the vocabulary."""
     spm = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        input=DEMO / "train.en", model_writer=spm, vocab_size=4000, hard_vocab_limit=False, minloglevel=2
+        input=DEMO / "more.en", model_writer=spm, vocab_size=4000, hard_vocab_limit=False, minloglevel=2
     )
     (folder / "spm").write_bytes(spm.getvalue())
     processor = sentencepiece.SentencePieceProcessor(model_proto=spm.getvalue())

@@ -4,7 +4,7 @@ name: tatoeba-latent
 source: en
 target: de
 data:
-  train: resources/demo/train
+  train: [resources/demo/train, resources/demo/more]
   valid: resources/demo/valid
   test: {test: resources/demo/test}
 subwords: {merges: 2000}
