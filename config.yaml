@@ -1,20 +1,20 @@
-# The demo: English to German on short Tatoeba sentences, in a few minutes on two cores.
+# The demo: English to German from 4,000 short Tatoeba pairs and 11,500 more German sentences.
 # Only source, target and data are required. docs/configuration.md lists every key.
 name: demo                      # results appear in results/demo/
 source: en
 target: de
 data:
   train: resources/demo/train   # train.en and train.de, which may be compressed
+  mono: resources/demo/more.de  # text in the target language alone
   valid: resources/demo/valid
   test: {test: resources/demo/test}
 
 subwords: {merges: 2000}
-model: {preset: demo}           # demo, tiny, small, base or big
-train: {updates: 1200}          # from scratch: the reverse model and the forward starting point
-finetune: {updates: 300}        # the further updates that each system gets
+model: {preset: demo}           # demo, tiny, compact, small, base or big
+train: {updates: 400}           # from scratch; semaug's steps are multiples of this
+finetune: {updates: 100}        # the further updates of baseline, syn and scn
 
 hbar: 2.5                       # draw a word where the entropy reaches this many nats; auto; or a list
-sweep: [0, 4.5]                 # more values, only measured on validation data
 samples: 3                      # N, the synthetic sources for each target; or a list
-systems: [baseline, syn, scn]
+systems: [baseline, semaug, syn, scn]
 seeds: [1]

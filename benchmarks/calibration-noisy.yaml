@@ -3,12 +3,12 @@ name: calibration-noisy
 source: en
 target: de
 data:
-  train: resources/demo/train
+  train: [resources/demo/train, resources/demo/more]
   valid: resources/demo/valid
   test: {test: resources/demo/test}
 hbar: []
 model: {preset: demo}
-train: {updates: 30, validate_every: 30}
+train: {optimizer: adam, updates: 30, validate_every: 30}
 finetune: {updates: 10, validate_every: 10}
 systems: [baseline]
 seeds: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]

@@ -3,13 +3,13 @@ name: calibration-trained
 source: en
 target: de
 data:
-  train: resources/demo/train
+  train: [resources/demo/train, resources/demo/more]
   valid: resources/demo/valid
   test: {test: resources/demo/test}
 hbar: []
 subwords: {merges: 1000}
 model: {preset: demo, width: 64, feed_forward: 128, encoder_layers: 1, decoder_layers: 1, dropout: 0}
-train: {updates: 900, validate_every: 100, lr: 0.015, warmup: 150, average: 2}
+train: {optimizer: adam, updates: 900, validate_every: 100, lr: 0.015, warmup: 150, average: 2}
 finetune: {updates: 300, validate_every: 50, average: 4}
 systems:
   - baseline

@@ -1,4 +1,4 @@
-# Multi30k, English to German, with the published tiny model. It needs a GPU:
+# Multi30k, English to German, with the published tiny model and the paper's training. It needs a GPU:
 #   snakemake --cores all --configfile experiments/multi30k.yaml
 # The data is Elliott et al.'s (2016), for research use, in data/task1/raw of https://github.com/multi30k/dataset.
 # Put it in data/multi30k as train, valid (their val) and test2016 (their test_2016_flickr), each with .en.gz and .de.gz.
@@ -10,7 +10,7 @@ data:
   valid: data/multi30k/valid
   test: {test2016: data/multi30k/test2016}
 model: {preset: tiny}
-train: {updates: 8000, validate_every: 100, average: 10, patience: null}
+train: {optimizer: adam, updates: 8000, validate_every: 100, average: 10, patience: null}
 finetune: {updates: 4000, validate_every: 100}
 decode: {beam: 5, length_penalty: 1.0}
 metrics: [multi_bleu_lc, bleu]   # the first is the published one: lowercased and tokenised
@@ -19,8 +19,6 @@ systems:
   - baseline
   - syn
   - scn
-  - scn-plus
   - tagged
   - rdrop
-  - {name: baseline-long, base: baseline, train: {updates: 16000, validate_every: 200}}   # scn-plus's cost
 seeds: [1, 2, 3]

@@ -4,11 +4,11 @@ name: t5-reverse
 source: de
 target: en
 data:
-  train: resources/demo/train
+  train: [resources/demo/train, resources/demo/more]
   valid: resources/demo/valid
   test: {test: resources/demo/test}
 reverse: {model: google-t5/t5-small}  # its prefix, "translate English to German: ", follows from the languages
 subwords: {merges: 2000}
 model: {preset: demo}
-train: {updates: 1200}
+train: {optimizer: adam, updates: 1200}
 finetune: {updates: 300}

@@ -19,3 +19,8 @@ def local_gpus() -> list[str]:
         ["nvidia-smi", "--query-gpu=index", "--format=csv,noheader"], capture_output=True, text=True
     )
     return listing.stdout.split() if listing.returncode == 0 else []
+
+
+def has_gpu(device: str) -> bool:
+    """Whether jobs will probably get one, here or through Slurm."""
+    return device == "cuda" or (device == "auto" and bool(local_gpus() or shutil.which("sbatch")))

@@ -12,7 +12,7 @@ from toys import forget, make, network, packed, results, sentences, toy_config
 from semaug.decoding.translator import Translator
 from semaug.models.folder import Model
 from semaug.settings.decoding import Sample
-from semaug.settings.training import Engine
+from semaug.settings.training import Adam, Engine, Muon
 from semaug.stages import runtime
 from semaug.training.objective import Loss
 from semaug.training.step import Setup, Step, Update
@@ -51,12 +51,13 @@ def test_the_toy_task_is_learnt_in_bfloat16(here, monkeypatch, device, engine):
 @gpu
 @pytest.mark.parametrize("engine", [{"compile": True}, {"cuda_graphs": True}, FAST], ids=["compile", "graphs", "both"])
 @pytest.mark.parametrize("loss", [Loss(0.1), Loss(0.1, (0.5, 0.5), [SemanticKL(1, 5)])], ids=["plain", "scn"])
-def test_compiled_and_replayed_updates_follow_eager_ones(loss, engine):
-    scn = bool(loss.terms)
+@pytest.mark.parametrize("optimizer", [Adam(), Muon(weight_decay=0.5)], ids=["adam", "muon"])
+def test_compiled_and_replayed_updates_follow_eager_ones(loss, engine, optimizer):
+    scn, training = bool(loss.terms), TRAINING.model_copy(update={"optimizer": optimizer})
     batches = [packed(60, 2 + scn, seed)[:5] for seed in range(10)]
 
     def losses(**options):
-        setup = Setup(loss, TRAINING, torch.float32, Engine(micro_tokens=96, **EAGER | options))
+        setup = Setup(loss, training, torch.float32, Engine(micro_tokens=96, **EAGER | options))
         step = Step(network(scn).cuda(), setup)
         for update, batch in enumerate(batches):
             step(Update(batch, 0.002 * (update + 1), (update,), loss.weights(update)))

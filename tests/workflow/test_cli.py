@@ -66,7 +66,7 @@ def test_score_gives_a_list_for_several_translations(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "option"),
     [
-        ("translate --model a --model=b", "--model"),
+        ("translate --model a --beam 1 --beam=2", "--beam"),
         ("score --hyp a --ref b --lang de --lang en", "--lang"),
         ("init --source en --target de --train a --train b --test c --test d", "--test"),
         ("run --config hbar=1 -C samples=2", "--config"),

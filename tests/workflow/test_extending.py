@@ -36,7 +36,7 @@ def test_the_documented_rule_follows_hbar_and_nothing_built_in_is_computed_twice
 
 def test_pairs_that_no_rule_writes_are_missed_before_any_job(again):
     done = semaug(again, "run", "-c1", "--config", "data={synthetic: lost.tsv}", check=False)
-    assert "data.synthetic: lost.tsv does not exist" in done.err
+    assert re.search("semaug: data.synthetic: .*lost.tsv", done.err)
     assert "Traceback" not in done.err
 
 

@@ -14,6 +14,7 @@ import torch
 import yaml
 from safetensors.torch import load_file
 from toys import ROOT, build_artefact, jobs_of, plan_of, results
+from toys import semaug as run
 
 import semaug
 from semaug.data.pairs import Pairs
@@ -25,6 +26,8 @@ SYSTEMS = ["baseline", "syn", "scn", "tagged", "rdrop", "both", "sdec", "lstm"]
 def unpack():
     with tarfile.open(ROOT / "tests/release/0.2.0.tar.xz") as archive:
         archive.extractall(filter="data")
+    for file in map(Path, ("config.yaml", "stopped.yaml")):  # the changelog's line that keeps the release's training
+        file.write_text(file.read_text().replace("\ntrain:\n", "\ntrain:\n  optimizer: adam\n"))
 
 
 @pytest.fixture
@@ -105,6 +108,14 @@ def test_a_model_folder_translates_as_it_did(released, system, format):
     assert json.loads((folder / "model.json").read_text())["format"] == format
     translations = semaug.load(folder, "cpu").translate(lines(Path("test.en")), beam=2)
     assert share_alike(translations, lines(Path(f"results/toy/translations/{system}/held.txt"))) > 0.9
+
+
+def test_the_view_of_the_release_is_marked_as_earlier_and_a_job_past_todays_limits_is_passed_over(released):
+    failed = next(Path("results/store/jobs/start").iterdir())
+    failed.with_name("en-de-seed1-0.json").write_text(failed.read_text().replace('"width": 16', '"width": 100000'))
+    run(".", "run", "download", "--cores", "1")
+    assert "report.html\tstored as: results/store/report/" in Path("results/toy/OUTDATED.txt").read_text()
+    assert not Path("results/toy/kept").exists()
 
 
 def test_a_checkpoint_resumes_to_the_same_weights(released, caplog):

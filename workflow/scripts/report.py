@@ -10,9 +10,10 @@ from semaug.jobs.report import Report
 from semaug.jobs.workspace import Results, Workspace, make
 from semaug.reporting import analyses, pages, tables, variants
 from semaug.reporting.comparisons import comparisons
-from semaug.reporting.entries import Entry
+from semaug.reporting.entries import Entry, winner
 from semaug.reporting.rendering import render
 from semaug.reporting.verdict import verdict
+from semaug.store.spares import link_tree
 
 snakemake: Any
 
@@ -38,10 +39,12 @@ def report(job: Report, space: Workspace) -> Results:
     for name, lines in others.items():
         if lines:
             tables.write(pd.DataFrame(lines), folder / f"{name}.tsv")
+    if entries:
+        link_tree(winner(entries, job.metrics[0]).model / "model", space.out / "best")
     said = verdict(job, entries, base)
     (space.out / "verdict.txt").write_text("".join(f"{statement.text}\n" for statement in said), encoding="utf-8")
     (space.out / "report.html").write_text(pages.report(job, entries, base, compared, said), encoding="utf-8")
     return {}
 
 
-make(load_job(Path(snakemake.output[0])), report)
+make(load_job(Path(snakemake.output[0])), report)  # noqa: F821

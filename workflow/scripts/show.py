@@ -6,4 +6,4 @@ from semaug.store.view import View
 
 snakemake: Any
 
-View(snakemake.params.folder).add(*snakemake.params.item)
+View(snakemake.params.folder).add(*snakemake.params.item)  # noqa: F821

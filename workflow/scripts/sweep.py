@@ -21,4 +21,4 @@ def sweep(job: Sweep, space: Workspace) -> Results:
     return {}
 
 
-make(load_job(Path(snakemake.output[0])), sweep)
+make(load_job(Path(snakemake.output[0])), sweep)  # noqa: F821

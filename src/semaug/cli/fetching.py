@@ -6,12 +6,11 @@ from typing import Any
 from semaug.jobs.base import Needs
 from semaug.jobs.prepare import Download
 from semaug.jobs.workspace import make
-from semaug.plan.downloads import localised
+from semaug.plan.downloads import Text, localised
 from semaug.stages.download import download
-from semaug.text.corpus import Corpus
 
 
-def fetched(corpus: Corpus) -> Corpus:
+def fetched(corpus: Text) -> Text:
     """For commands outside the workflow: download what it needs now, to where a run will find it."""
 
     def add(kind: type[Download], label: str, needs: Needs, **fields: Any) -> Path:

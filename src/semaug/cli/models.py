@@ -10,7 +10,11 @@ import typer
 from semaug import SemaugError, load
 
 Model = Annotated[
-    str, typer.Option(metavar="DIR", help="A model folder, such as results/demo/models/scn, or a Hugging Face name.")
+    list[str],
+    typer.Option(
+        metavar="DIR",
+        help="A model folder, such as results/demo/models/best, or a Hugging Face name. Repeat it for an ensemble.",
+    ),
 ]
 Prefix = Annotated[str | None, typer.Option(help="For T5: the text to put before each line.")]
 Code = Annotated[str | None, typer.Option(help="For a multilingual Hugging Face model: its name for the language.")]
@@ -54,6 +58,7 @@ def sample(
     model: Model,
     hbar: Annotated[float, typer.Option(help="Draw where the entropy reaches this many nats.")] = 2.5,
     samples: Annotated[int, typer.Option(help="N, the output lines for each input line.")] = 3,
+    min_p: Annotated[float, typer.Option(help="A drawn word is at least this probable, or the best.")] = 0,
     seed: Annotated[int, typer.Option(help="The same seed and input give the same samples.")] = 1,
     device: Device = "auto",
     precision: Precision = "auto",
@@ -66,7 +71,7 @@ def sample(
     translator = load(
         model, device, precision, prefix=prefix, source_code=source_code, target_code=target_code, revision=revision
     )
-    _filter(lambda lines, first: chain(*translator.sample(lines, hbar, samples, seed, first)))
+    _filter(lambda lines, first: chain(*translator.sample(lines, hbar, samples, seed, first, min_p)))
 
 
 def _filter(convert: Callable[[list[str], int], Iterable[str]]) -> None:

@@ -1,7 +1,6 @@
 """`semaug init`: a first config, sized to its corpus."""
 
 import math
-from collections.abc import Callable
 from importlib.util import find_spec
 from itertools import chain, islice
 from pathlib import Path
@@ -9,43 +8,47 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from semaug.cli.fetching import fetched
 from semaug.errors import SemaugError
+from semaug.plan.inventory import Inventory
+from semaug.plan.plan import Plan
+from semaug.runner.status import left_to_do
 from semaug.settings.config import parse_config
 from semaug.settings.corpora import Cleaning, Location
-from semaug.settings.loading import CONFIG
+from semaug.settings.loading import CONFIG, read_config
 from semaug.settings.presets import PRESETS
 from semaug.settings.section import validated
 from semaug.text.cleaning import Screen
 from semaug.text.conventions import Conventions
-from semaug.text.corpus import Corpus, Pair
+from semaug.text.corpus import Corpus, Monolingual, Pair
 from semaug.text.languages import language
 from semaug.text.survey import Survey, apart
 
 HELD_OUT = Path("held-out")
 MOST_HELD_OUT = 2_000  # pairs in each set, which is otherwise a twentieth of the corpus
-SUBWORDS_A_WORD = 1.4  # with punctuation
 MOSES_SCRIPTS = {"Latn", "Cyrl", "Grek"}
 
 
 class Size(NamedTuple):
+    """A model for corpora up to a size. Its training grows with the square root of the corpus."""
+
     words: float  # on a side, at most
     preset: str
-    dropout: float
-    epochs: int
+    updates: int  # for a million words
 
 
-SIZES = (
-    Size(70_000, "demo", 0.15, 60),
-    Size(250_000, "demo", 0.15, 30),
-    Size(700_000, "tiny", 0.3, 90),
-    Size(2_500_000, "tiny", 0.15, 50),
-    Size(20_000_000, "small", 0.3, 45),
-    Size(math.inf, "base", 0.1, 20),
+ON_A_CPU = (Size(math.inf, "demo", 5_000),)
+ON_A_GPU = (
+    Size(100_000, "demo", 8_000),
+    Size(5_000_000, "compact", 5_000),
+    Size(20_000_000, "small", 20_000),
+    Size(math.inf, "base", 15_000),
 )
-FEWEST_UPDATES, MOST_UPDATES = 1_500, 300_000
+FEWEST_UPDATES, MOST_UPDATES = 600, 300_000
+MONO_WORTH = 1 / 3  # of a monolingual word, against a parallel one
 
 TEMPLATE = """\
-# For {pairs:,} pairs, with about {words:,} words a side. docs/configuration.md and docs/data.md list every key.
+# For {pairs:,} pairs, with about {words:,} words a side, on a {hardware}. docs/configuration.md lists every key.
 source: {source}
 target: {target}
 data:
@@ -53,31 +56,33 @@ data:
 clean: {{untranslated: true, wrong_script: {wrong_script}}}  # beside the usual filters
 
 subwords: {{method: {method}, merges: {merges}}}
-model: {{preset: {preset}, dropout: {dropout}}}
-train: {{updates: {updates}}}  # from scratch; it stops sooner if validation BLEU stops rising
-finetune: {{updates: {further}}}  # the further updates that each system gets
-# start: {{model: owner/name}}  # fine-tune this instead, at a lower rate than the preset's: docs/pretrained.md
+model: {{preset: {preset}}}
+train: {{updates: {updates}}}  # every step of a recipe is a multiple of this
+finetune: {{updates: {further}}}  # the baseline's further updates
 
 hbar: 2.5  # draw a word where the entropy reaches this many nats; or a list
-samples: 3  # synthetic sources for each target; or a list
-systems: [baseline, syn, scn]
-seeds: [1]
+samples: 3  # synthetic sentences for each line; or a list
+systems: [baseline, {recipe}]  # docs/method.md has more, such as the paper's scn
+seeds: [1]  # three tell a gain from noise
 """
 
 Given = dict[str, list[dict[str, Any]]]  # the corpora of train, valid and test, as a config has them
 
 
-def sized(words: int) -> dict[str, Any]:
-    size = next(size for size in SIZES if words <= size.words)
-    updates = size.epochs * words * SUBWORDS_A_WORD / PRESETS[size.preset].batch_tokens
+def sized(words: int, mono_words: int, gpu: bool) -> dict[str, Any]:
+    size = next(size for size in (ON_A_GPU if gpu else ON_A_CPU) if words <= size.words)
+    updates = size.updates * math.sqrt((words + MONO_WORTH * mono_words) / 1e6)
     updates = _rounded(min(max(updates, FEWEST_UPDATES), MOST_UPDATES))
-    merges = _rounded(min(6 * math.sqrt(words), PRESETS["base"].merges))
+    merges = _rounded(min(12 * math.sqrt(words), PRESETS[size.preset].merges * (1 if gpu else 2)))
+    # A student's consistency doubles the time of an update, and pays once there is time to fit the data.
+    patient = "{name: semaug, steps: {student: {train: {consistency: 2.5, length: 1}}}}"
     return {
+        "hardware": "GPU" if gpu else "CPU",
         "preset": size.preset,
-        "dropout": size.dropout,
         "merges": merges,
         "updates": updates,
-        "further": updates // 2,
+        "further": updates // 4,
+        "recipe": patient if gpu else "semaug",
     }
 
 
@@ -90,7 +95,7 @@ def method(*codes: str) -> str:
     return "bpe" if all(served) else "sentencepiece"
 
 
-def write_starter(source: str, target: str, given: Given, fetched: Callable[[Corpus], Corpus]) -> str:
+def write_starter(source: str, target: str, given: Given, mono: list[str], gpu: bool) -> str:
     """Write the config, and the sets that it holds out. Returns what to tell the user."""
     parse_config({"source": source, "target": target, "data": {"train": given["train"], "valid": "-", "test": "-"}})
     missing = [key for key in ("valid", "test") if not given[key]]
@@ -111,9 +116,14 @@ def write_starter(source: str, target: str, given: Given, fetched: Callable[[Cor
     screen = Screen(source, target, clean.limit // 2, clean.max_ratio, clean.causes, Conventions(tokenized=True))
     held_out = _hold_out(survey, screen, others, missing)
 
-    choices = sized(survey.words) | {"method": method(source, target), "wrong_script": _yaml(not misfiled)}
+    texts = chain.from_iterable(fetched(Monolingual(path, target)).segments() for path in mono)
+    mono_words = sum(len(line.split()) if language(target).spaced else len(line) // 2 for _, [line] in texts)
+    choices = sized(survey.words, mono_words, gpu) | {
+        "method": method(source, target),
+        "wrong_script": _yaml(not misfiled),
+    }
     choices |= {"source": _yaml(source), "target": _yaml(target)}
-    text = TEMPLATE.format(pairs=survey.pairs, words=_rounded(survey.words), data=_data(given, survey), **choices)
+    text = TEMPLATE.format(pairs=survey.pairs, words=_rounded(survey.words), data=_data(given, mono, survey), **choices)
     for key, pairs in held_out.items():
         HELD_OUT.mkdir(exist_ok=True)
         for file, lines in zip(files[key], zip(*pairs, strict=True), strict=True):
@@ -131,7 +141,11 @@ def write_starter(source: str, target: str, given: Given, fetched: Callable[[Cor
     notes += [f"Held out {len(pairs):,} as {HELD_OUT / key}." for key, pairs in held_out.items()]
     if choices["method"] == "sentencepiece" and not find_spec("sentencepiece"):
         notes.append("These languages need SentencePiece: pip install 'semaug[sentencepiece]'")
-    return "\n".join([*notes, f"Wrote {CONFIG}. `semaug status` estimates the work; `semaug run --cores all` does it."])
+    if not mono:
+        notes.append(f"More text in '{target}', given with --mono, is what helps most where pairs are few.")
+    plan = Plan(parse_config(read_config(CONFIG)))
+    work = left_to_do(plan, Inventory(plan), gpu)
+    return "\n".join([*notes, f"Wrote {CONFIG}. {work}", "`semaug run --cores all` does them."])
 
 
 def _hold_out(survey: Survey, screen: Screen, others: list[Pair], keys: list[str]) -> dict[str, list[Pair]]:
@@ -145,12 +159,14 @@ def _hold_out(survey: Survey, screen: Screen, others: list[Pair], keys: list[str
     return {key: list(islice(rest, size)) for key in keys}
 
 
-def _data(given: Given, survey: Survey) -> str:
+def _data(given: Given, mono: list[str], survey: Survey) -> str:
     lines = []
     for key, places in given.items():
         short = [place if len(place) > 1 else place["path"] for place in places] or [str(HELD_OUT / key)]
         note = "" if places else "  # taken from train, where cleaning removes it"
         lines.append(f"{key}: {_yaml(short if len(short) > 1 else short[0])}{note}")
+    if mono:
+        lines.append(f"mono: {_yaml(mono if len(mono) > 1 else mono[0])}")
     if survey.is_tokenized():
         lines.append("tokenized: true  # its full stops stand apart, so its words are left as they are")
     return "\n".join(f"  {line}" for line in lines)

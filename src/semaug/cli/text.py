@@ -3,7 +3,7 @@
 import logging
 import re
 import sys
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -55,20 +55,29 @@ def init(
     train: Annotated[list[str] | None, typer.Option(metavar="PATH", help="A corpus. Repeat it for several.")] = None,
     valid: Annotated[str, typer.Option(metavar="PATH", help="Without it, one is held out of --train.")] = "",
     test: Annotated[str, typer.Option(metavar="PATH", help="Without it, one is held out of --train.")] = "",
+    mono: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Target-side text. Repeat it for several.")
+    ] = None,
     columns: Columns = "",
+    device: Annotated[
+        Literal["auto", "cpu", "cuda"],
+        typer.Option(help="What to size for. auto is a GPU if this machine has one, or Slurm."),
+    ] = "auto",
     slurm: Annotated[bool, typer.Option("--slurm", help="Write slurm/config.yaml, the cluster profile.")] = False,
 ) -> None:
     """Write a config.yaml that suits a corpus, or an editable copy of the cluster profile."""
-    from semaug.cli.fetching import fetched
     from semaug.cli.launch import copy_profile
     from semaug.cli.starter import write_starter
+    from semaug.gpus import has_gpu
 
-    if not slurm or any((source, target, train, valid, test)):
+    if not slurm or any((source, target, train, valid, test, mono)):
         if not (source and target and train):
             raise SemaugError("init needs --source, --target and --train, or else --slurm")
         given = {"train": train, "valid": [valid] if valid else [], "test": [test] if test else []}
         data = {key: [{"path": path} | _columns(columns) for path in paths] for key, paths in given.items()}
-        print(write_starter(source, target, data, fetched))
+        print(
+            write_starter(source, target, data, mono or [], has_gpu("cuda" if slurm and device == "auto" else device))
+        )
     if slurm:
         print(f"Wrote {copy_profile()}. Set your cluster's limit and names in it, then: semaug run --profile slurm")
 

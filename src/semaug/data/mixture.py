@@ -34,8 +34,10 @@ def parts(
     ]
     apart = [_part(pairs, side, unmatched=not shares and pairs in joining) for pairs in synthetic]
     lines, visits = sum(len(part.given) for part in apart), sum(part.visits for part in real)
-    if not shares:
-        return real + [replace(p, weight=visits * (1 - real_share) / real_share / lines) for p in apart if p.given]
+    if not shares:  # a few strays of a corpus that joins must not get the share of a whole one
+        weight = visits * (1 - real_share) / real_share / max(1, lines)
+        fractions = [len(part.given) / len(pairs.given) for part, pairs in zip(apart, synthetic, strict=True)]
+        return real + [replace(part, weight=weight * rest) for part, rest in zip(apart, fractions, strict=True) if rest]
     epoch = visits / real_share if real_share else lines
     weighted = [
         replace(part, weight=epoch * share / len(part.given)) for part, share in zip(apart, shares, strict=True)

@@ -9,7 +9,7 @@ from semaug.ops.gate import Chooser
 from semaug.text.codec import BOS, EOS, PAD
 
 
-def sample(stepper: Stepper, noise: Tensor, hbar: float, chooser: Chooser) -> list[list[Hypothesis]]:
+def sample(stepper: Stepper, noise: Tensor, hbar: float, min_p: float, chooser: Chooser) -> list[list[Hypothesis]]:
     """One sample for each hypothesis of the stepper. `noise` is [sentences, group, steps] of uniforms."""
     tokens = torch.full_like(noise, PAD, dtype=torch.long)
     log_probabilities, entropies = torch.zeros_like(noise[..., 0]), torch.zeros_like(noise)
@@ -17,7 +17,7 @@ def sample(stepper: Stepper, noise: Tensor, hbar: float, chooser: Chooser) -> li
     last, alive = torch.full_like(drawn, BOS), torch.ones_like(drawn, dtype=torch.bool)
     while len(rows := stepper.sentences):
         step = stepper.steps
-        choice = chooser(stepper.step(last), noise[rows, :, step], hbar)
+        choice = chooser(stepper.step(last), noise[rows, :, step], hbar, min_p)
         tokens[rows, :, step] = last = choice.token.masked_fill(~alive, PAD)
         log_probabilities[rows] += choice.log_probability * alive
         drawn[rows] += choice.drawn & alive

@@ -65,9 +65,10 @@ class Translator:
         samples: int = DEFAULT.samples,
         seed: int = DEFAULT.seed,
         first_line: int = 1,
+        min_p: float = DEFAULT.min_p,
     ) -> list[list[str]]:
         """`samples` translations of each line. The draws depend on the seed and on the line's number."""
-        sampling = validated(Sample, {"hbar": hbar, "samples": samples, "seed": seed})
+        sampling = validated(Sample, {"hbar": hbar, "samples": samples, "seed": seed, "min_p": min_p})
         if sampling.hbar is None:
             raise SemaugError("hbar must be a number here: only the workflow has the validation data to choose it by")
         return [[self.text(one) for one in group] for group in self.generate(lines, sampling, first_line)]
@@ -112,21 +113,27 @@ class Translator:
                 stepper.decoding.keys = torch.from_numpy(keys).to(stepper.sentences.device)
             noise = uniforms(sampling.seed, lines[batch], sampling.samples, stepper.max_steps)
             assert sampling.hbar is not None
-            return sample(stepper, torch.from_numpy(noise).to(stepper.sentences.device), sampling.hbar, self._choose)
+            return sample(
+                stepper,
+                torch.from_numpy(noise).to(stepper.sentences.device),
+                sampling.hbar,
+                sampling.min_p,
+                self._choose,
+            )
 
         return decode(self.model.network, sentences, sampling.samples, run)
 
-    def _choose(self, logits: Tensor, uniform: Tensor, hbar: float) -> Choice:
+    def _choose(self, logits: Tensor, uniform: Tensor, hbar: float, min_p: float) -> Choice:
         """The gate: compiled, until that fails."""
         if self._compiled:
             try:
-                return self._compiled(logits, uniform, hbar)
+                return self._compiled(logits, uniform, hbar, min_p)
             except torch.OutOfMemoryError:
                 raise
             except Exception as error:  # the compiler has many kinds. One that is not its own comes again below
                 log.warning(without_compiling(error))
                 self._compiled = None
-        return choose(logits, uniform, hbar)
+        return choose(logits, uniform, hbar, min_p)
 
     def _by_parts(
         self,

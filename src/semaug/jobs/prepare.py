@@ -82,4 +82,5 @@ class Monolingual(Job):
     held_out: list[Dataset]
     prepared: Path | None
     max_length: int
+    side: Annotated[int, Later(1)] = 1
     max_dropped: float = MAX_DROPPED

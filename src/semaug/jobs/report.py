@@ -13,7 +13,7 @@ class Sweep(Job):
 
     stage = "sweep"
     made_by = ("write_sweep",)
-    version = 3
+    version = 4
     shareable = False
     name: str
     measured: list[Path]
@@ -35,6 +35,7 @@ class Run(Section):
     real_share: float | None  # if it has learnt from monolingual text
     synthetic: Path | None  # the corpus that gives its ħ and N
     made_from: list[Path]  # all that was computed to train it, preparing left out
+    unaided: dict[str, Path]  # the validations of its models that have seen no synthetic pair, by step
     search: Search
     validated: Path
     evaluated: dict[str, Path]
@@ -47,7 +48,7 @@ class Report(Job):
 
     stage = "report"
     made_by = ("write_report",)
-    version = 4
+    version = 5
     shareable = False
     name: str
     settings: str
@@ -61,4 +62,5 @@ class Report(Job):
     runs: list[Run]
     reference: str | None  # the entry against which the others are measured
     back_translation: str | None  # and that for monolingual text
+    equal_cost: str | None  # and the baseline that has trained as long as the recipe
     untuned: list[dict[str, Path]]  # the reference's starting points, evaluated

@@ -1,12 +1,13 @@
 """The jobs that give a model of our own."""
 
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import Field
 
 from semaug.jobs.base import Computation, Job, Outcome
 from semaug.settings.objective import Objective
-from semaug.settings.section import Metric, Section
+from semaug.settings.section import Later, Metric, Section
 from semaug.settings.shapes import Shape
 from semaug.settings.steps import Directions
 from semaug.settings.training import Training
@@ -36,6 +37,7 @@ class Trained(Outcome):
     all_updates: float  # in each direction, from scratch on. A pretrained model counts for none
     label: str  # of its job, which a choice passes on
     patience: int | None
+    weight_decay: float = 0
 
 
 class Train(Computation):
@@ -51,6 +53,7 @@ class Train(Computation):
     phase: int  # how many trainings lie behind `init`, so that each has its own order of data and its own dropout
     directions: Directions
     data: Mixture
+    ending: Annotated[float, Later(0)] = 0  # the last share of the updates, which are forward on real pairs alone
     objective: Objective
     training: Training
     dropout: float | None  # in place of that of `init`

@@ -1,5 +1,6 @@
 """What the Transformer and the LSTM share: the SCN between encoder and decoder, and the sentence's latent."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import ClassVar, NamedTuple, Self
@@ -13,7 +14,7 @@ from semaug.models.network import Decoding, Network, Output, aligned
 from semaug.models.rows import Rows
 from semaug.models.scn import SCN
 from semaug.ops.noise import mix, normals
-from semaug.text.codec import BOS
+from semaug.text.codec import BOS, PAD
 
 
 class Decoded(NamedTuple):
@@ -134,6 +135,13 @@ class LatentDecoding(Decoding):
 
     def keep(self, stay: Tensor, gaps: Tensor) -> None:
         self.keys = None if self.keys is None else self.keys[stay]
+
+
+def words(table: Tensor, tokens: Tensor) -> Tensor:
+    """The scaled embeddings of tokens. That of PAD is zero, so a word is cut out by making it PAD."""
+    return (nn.functional.embedding(tokens, table) * math.sqrt(table.shape[1])).masked_fill(
+        (tokens == PAD)[..., None], 0
+    )
 
 
 def previous_tokens(target: Rows) -> Tensor:

@@ -3,7 +3,6 @@
 Its rows hold one sentence each. In the decoder everything is [sentences, hypotheses, ·].
 """
 
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from semaug.models.architecture import Architecture
-from semaug.models.encoder_decoder import EncoderDecoder, LatentDecoding, of_parents, previous_tokens
+from semaug.models.encoder_decoder import EncoderDecoder, LatentDecoding, of_parents, previous_tokens, words
 from semaug.models.latents import Draw, Latent, SentenceLatent
 from semaug.models.looping import looping
 from semaug.models.network import Decoding, Output, aligned
@@ -83,7 +82,7 @@ class LSTM(EncoderDecoder):
         return 2
 
     def embed(self, table: Tensor, tokens: Tensor) -> Tensor:
-        return (nn.functional.embedding(tokens, table) * math.sqrt(table.shape[1])).to(compute_dtype(table))
+        return words(table, tokens).to(compute_dtype(table))
 
     def encode(self, source: Rows) -> Tensor:
         x = self.embed(self.source_table, source.tokens)

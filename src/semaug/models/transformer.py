@@ -1,6 +1,5 @@
 """The Transformer, and its forms of SENT and SDEC."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import cast
 
@@ -9,7 +8,7 @@ from torch import Tensor, nn
 
 from semaug.data.packing import slots
 from semaug.models.architecture import Architecture
-from semaug.models.encoder_decoder import EncoderDecoder, LatentDecoding, of_parents, previous_tokens
+from semaug.models.encoder_decoder import EncoderDecoder, LatentDecoding, of_parents, previous_tokens, words
 from semaug.models.latents import Draw, Latent, SentenceLatent
 from semaug.models.layers import DecoderLayer, EncoderLayer
 from semaug.models.network import Decoding, Output, aligned
@@ -56,7 +55,7 @@ class Transformer(EncoderDecoder):
         frequencies = 10_000 ** (torch.arange(0, width, 2, device=tokens.device) / -width)
         angles = positions[..., None] * frequencies
         sinusoids = torch.cat([angles.sin(), angles.cos()], dim=-1).to(embedding.dtype)
-        embedded: Tensor = self.dropout(nn.functional.embedding(tokens, embedding) * math.sqrt(width) + sinusoids)
+        embedded: Tensor = self.dropout(words(embedding, tokens) + sinusoids)
         return embedded
 
     def encode(self, source: Rows) -> Tensor:

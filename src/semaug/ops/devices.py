@@ -71,15 +71,20 @@ def choose_dtype(precision: Precision, device: torch.device, training: bool) -> 
         raise SemaugError(f"precision must be auto, float32 or bfloat16, not {precision!r}")
     if precision == "float32":
         return torch.float32
-    if device.type != "cuda":
-        native = training and torch.cpu._is_avx512_bf16_supported()
-    elif not (native := torch.cuda.is_bf16_supported(including_emulation=False)):
+    native = has_bfloat16(device) and (training or device.type == "cuda")
+    if device.type == "cuda" and not native:
         way = "emulates it" if precision == "bfloat16" else "runs in float32"
         _warn_once(
             f"the {describe(device)} has no bfloat16, so this {way}, without tensor cores. "
             "A card of compute capability 8.0 or later, such as an A100, is much faster."
         )
     return torch.bfloat16 if native or precision == "bfloat16" else torch.float32
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 @cache

@@ -18,11 +18,13 @@ class Choice(NamedTuple):
     drawn: Tensor
 
 
-Chooser = Callable[[Tensor, Tensor, float], Choice]
+Chooser = Callable[[Tensor, Tensor, float, float], Choice]
 
 
-def choose(logits: Tensor, uniform: Tensor, hbar: float) -> Choice:
+def choose(logits: Tensor, uniform: Tensor, hbar: float, min_p: float = 0) -> Choice:
     """Eq. 12 and 13: draw where the entropy reaches ħ, and elsewhere take the most probable word.
+
+    A draw leaves out the words under `min_p`, but never the best. The entropy is that of all words.
 
     The draw inverts the distribution function at `uniform`. Both it and the maximum are found first among
     blocks of words and then within one block, so nothing is scanned or sorted across the vocabulary.
@@ -36,6 +38,8 @@ def choose(logits: Tensor, uniform: Tensor, hbar: float) -> Choice:
     entropy = (log_z - torch.linalg.vecdot(p, logits)).clamp(min=0)
     drawn = entropy >= hbar
 
+    if min_p:
+        blocks = blocks * (blocks >= highest.clamp(max=min_p)[..., None, None])
     drawn_block, remainder = _invert(blocks.sum(-1), uniform)
     block = torch.where(drawn, drawn_block, best_block)
     inside = blocks.gather(-2, block[..., None, None].expand(*block.shape, 1, ALIGNMENT)).squeeze(-2)

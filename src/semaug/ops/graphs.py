@@ -1,9 +1,11 @@
 """Replaying a function as a CUDA graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
+from torch import Tensor
 
+TOLERANCE = 0.05  # of the change that a call makes, for products in bfloat16
 EAGER_CALLS = 3  # in which kernels are compiled and tuned, and the optimiser makes its state
 
 
@@ -18,18 +20,19 @@ class Graphs:
         self.stream = torch.cuda.Stream()
         self.pool = torch.cuda.graph_pool_handle()
 
-    def of(self, function: Callable[[], None]) -> "Graphed":
-        return Graphed(function, self)
+    def of(self, function: Callable[[], None], state: Sequence[Tensor] = ()) -> "Graphed":
+        return Graphed(function, self, state)
 
 
 class Graphed:
     """A function that is replayed as a graph. It must read and write only tensors that stay in place.
 
     The first calls do their work eagerly. The next is recorded, and from then on the record is replayed.
+    Given all the `state` that it changes, the record must first do to that state what the function does.
     """
 
-    def __init__(self, function: Callable[[], None], graphs: Graphs) -> None:
-        self._function = function
+    def __init__(self, function: Callable[[], None], graphs: Graphs, state: Sequence[Tensor]) -> None:
+        self._function, self._state = function, state
         self._calls = 0
         self._stream, self._pool = graphs.stream, graphs.pool
         self._graph = torch.cuda.CUDAGraph()
@@ -46,7 +49,21 @@ class Graphed:
             return
         if self._calls == EAGER_CALLS + 1:
             self._capture()
+            if self._state:
+                self._check()
         self._graph.replay()
+
+    def _check(self) -> None:
+        before, after = [tensor.to("cpu", copy=True) for tensor in self._state], []
+        for run in (self._function, self._graph.replay):
+            run()
+            after.append([tensor.to("cpu", copy=True) for tensor in self._state])
+            for tensor, saved in zip(self._state, before, strict=True):
+                tensor.copy_(saved)
+        for start, eager, replayed in zip(before, *after, strict=True):
+            error, change = ((eager - other).nan_to_num().norm() for other in (replayed, start))
+            if error > TOLERANCE * change:
+                raise CaptureError("replaying it gave other weights than running it")
 
     def _capture(self) -> None:
         """Record the function. A failure may leave torch on its stream, and the generator in its mode for capturing."""

@@ -1,8 +1,7 @@
 """The jobs that follow from one config: the experiment's own, or that config as a system changes it."""
 
-import glob
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,6 +24,7 @@ from semaug.settings.shapes import Shape
 from semaug.settings.steps import Text
 
 LINES_TO_SAMPLE = 1_000_000  # in one shard
+SIDES = {"source": 0, "source_mono": 0, "target": 1, "mono": 1}  # of the text that is read
 AUTO_SWEEP = (0, 1, 1.5, 2, 2.5, 3, 3.5, 4.5, 7)
 
 
@@ -37,6 +37,8 @@ class Model(NamedTuple):
     parameters: int  # an estimate
     phase: int = 1  # trainings behind it
     scn: bool = False
+    latent: bool = False
+    settings: Mapping[str, Any] = {}  # of the step that began it, which later steps inherit
 
 
 class Branch:
@@ -53,19 +55,18 @@ class Branch:
     def prepared(self) -> Path | None:
         return self.corpora.prepared if self.config.data.train else None
 
-    @cached_property
-    def texts(self) -> list[Dataset]:
-        return monolingual(self.builder)
+    def texts(self, text: Text) -> list[Dataset]:
+        return monolingual(self.builder, text) if "mono" in text else self.corpora.train
 
-    @cached_property
-    def mono(self) -> Path | None:
-        if not self.texts:
+    def mono(self, text: Text = "mono") -> Path | None:
+        if "mono" not in text or not (texts := self.texts(text)):
             return None
         return self.builder.add(
             Monolingual,
-            self.config.target,
-            Estimates(self.texts).text(1),
-            texts=self.texts,
+            (self.config.source, self.config.target)[SIDES[text]],
+            Estimates(texts).text(1),
+            texts=texts,
+            side=SIDES[text],
             held_out=[*self.corpora.valid, *self.corpora.held_out] if self.prepared else [],
             prepared=self.prepared,
             max_length=self.config.mono.max_length,
@@ -87,7 +88,11 @@ class Branch:
         """Each combination of the config's `hbar` and `samples`."""
         config = self.config
         thresholds = (config.hbar or [math.inf])[: 1 if config.synthesis.method == "beam" else None]
-        return [Sample(hbar=h, samples=n, seed=config.synthesis.seed) for h in thresholds for n in config.samples]
+        return [
+            Sample(hbar=h, samples=n, seed=config.synthesis.seed, min_p=config.synthesis.min_p)
+            for h in thresholds
+            for n in config.samples
+        ]
 
     def imported(self, key: str) -> Model:
         """The config's `start` or `reverse`."""
@@ -96,7 +101,7 @@ class Branch:
 
     def generate(self, teachers: list[Model], text: Text, method: Method, most: int, stand_in: bool) -> Path:
         """The shards have the `most` samples that any step may take, so a sweep over N samples only once."""
-        config, targets = self.config, self.texts if text == "mono" else self.corpora.train
+        config, targets = self.config, self.texts(text)
         rank = config.mono.rank if stand_in and self.prepared else None
         drawn = method.model_copy(update={"samples": most + bool(rank)})
         if isinstance(drawn, Beam):
@@ -105,14 +110,14 @@ class Branch:
         fields: dict[str, Any] = {
             "prepared": self.prepared,
             "teachers": paths,
-            "mono": self.mono if text == "mono" else None,
-            "side": int(text != "source"),
+            "mono": self.mono(text),
+            "side": SIDES[text],
             "sweep": self.auto_sweep(paths, method) if isinstance(method, Sample) and method.hbar is None else [],
             "block": config.synthesis.block,
         }
         count = config.shards.count("synthesize", sum(dataset.size for dataset in targets), LINES_TO_SAMPLE)
         estimates = Estimates(targets, sum(teacher.parameters for teacher in teachers))
-        hypotheses = (drawn.beam if isinstance(drawn, Beam) else drawn.samples) * (1 + (text == "mono"))
+        hypotheses = (drawn.beam if isinstance(drawn, Beam) else drawn.samples) * (1 + ("mono" in text))
         label = f"{text} by {method.label}"
         shards = self.builder.scatter(
             Shard, label, estimates.decoding(targets, hypotheses / count), count, method=drawn, **fields
@@ -121,12 +126,15 @@ class Branch:
         return self.builder.add(Generate, label, needs, method=method, stand_in=rank, shards=shards, **fields)
 
     def sweep(self, teachers: list[Path]) -> list[Path]:
-        """Each configured way to sample, measured on validation data, and beam search beside them."""
-        config, first = self.config, self.defaults[0]
-        methods = [first.model_copy(update={"hbar": h, "samples": n}) for h in config.hbar for n in config.samples]
-        methods += [first.model_copy(update={"hbar": hbar}) for hbar in config.sweep]
-        measured = [self.measure(teachers, method) for method in methods if method.hbar is not None]
-        measured += self.auto_sweep(teachers, first) if None in config.hbar else []
+        """Each configured way to sample, without `min_p` and with each that is in use, and beam search beside them."""
+        config, measured = self.config, []
+        used = {job.method.min_p or 0 for job in self.builder.jobs.values() if isinstance(job, Generate)}
+        for min_p in sorted({0, config.synthesis.min_p, *used}):
+            first = self.defaults[0].model_copy(update={"min_p": float(min_p)})
+            methods = [first.model_copy(update={"hbar": h, "samples": n}) for h in config.hbar for n in config.samples]
+            methods += [first.model_copy(update={"hbar": hbar}) for hbar in config.sweep]
+            measured += [self.measure(teachers, method) for method in methods if method.hbar is not None]
+            measured += self.auto_sweep(teachers, first) if None in config.hbar else []
         measured += [self.measure(teachers, self._beam(samples)) for samples in config.samples if measured]
         return list(dict.fromkeys(measured))
 
@@ -183,6 +191,9 @@ class Branch:
         visit(self.builder.jobs[artefact])
         return list(found.values())
 
+    def has_synthetic(self, model: Path) -> bool:
+        return any(isinstance(job, Generate | Adopt) for job in self.lineage(model))
+
     def teachers(self, model: Path) -> list[Path]:
         """Those of the last sources that were written for a model."""
         return next((job.teachers for job in self.generated(model) if job.side), [])
@@ -198,12 +209,13 @@ class Branch:
         return Estimates(self.corpora.train, parameters)
 
     def _scan_synthetic(self, place: Location) -> Dataset:
-        """A corpus that is not there may yet be written by a rule of the user's. The run is then planned again."""
-        corpus = place.corpus(self.config.source, self.config.target)
-        path = Path(corpus.path).expanduser()
-        if "://" not in corpus.path and not any(path.parent.glob(f"{glob.escape(path.name)}*")):
+        """A corpus that cannot be read may yet be written by a rule of the user's. The run is then planned again."""
+        try:
+            return self.corpora.scan("synthetic", place)
+        except SemaugError:
+            if "://" in (corpus := place.corpus(self.config.source, self.config.target)).path:
+                raise
             return Dataset(corpus=corpus, digest=AWAITED, **GUESS)
-        return self.corpora.scan("synthetic", place)
 
     def _beam(self, samples: int) -> Beam:
         return Beam.of(self.config.target, samples, samples)

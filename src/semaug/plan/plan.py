@@ -29,10 +29,13 @@ class Plan:
         self.view: dict[str, Path] = {}
         self._own = own = Branch(config, self.jobs)
         self._synthetic: dict[str, Path] = {}  # by their names in the view
-        prepared = filter(None, [own.prepared, own.mono])
+        prepared = filter(None, [own.prepared, own.mono()])
         self._recipes = Recipes(config, self.jobs)
         recipes = [recipe for system in config.systems for recipe in recipes_of(self._recipes, system)]
-        runs = [run(recipe, any(other.branch.config.model.latent for other in recipes)) for recipe in recipes]
+        runs = [run(recipe, any(other.final().latent for other in recipes)) for recipe in recipes]
+        generated = [job for job in self.jobs.values() if isinstance(job, Generate)]
+        if config.data.source_mono and generated and not any(job.mono and not job.side for job in generated):
+            raise SemaugError("config: no system learns from data.source_mono. Add semaug to systems, or remove it.")
 
         # Systems whose pairs all come from elsewhere do not wait for the reverse model.
         elsewhere = self._of("generated", "adopted") and not any("reverse" in recipe.results for recipe in recipes)
@@ -62,7 +65,7 @@ class Plan:
     def corpora(self) -> list[str]:
         """The digests of the text that the experiment learns from."""
         own = self._own
-        return [dataset.digest for dataset in (own.corpora.train if own.prepared else own.texts)]
+        return [dataset.digest for dataset in own.texts("target" if own.prepared else "mono")]
 
     def lineage(self, artefact: Path) -> list[Job]:
         return self._own.lineage(artefact)
@@ -133,7 +136,7 @@ class Plan:
         untuned = [
             recipe.branch.evaluate(recipe.final()._replace(path=one.start))
             for recipe, one in zip(recipes, runs, strict=True)
-            if one.entry == reference and one.start
+            if one.entry == reference and one.start and self.jobs[one.start].rule != "train_reverse"
         ]
         # Sampling monolingual text that no system trains on is left to the target `synthesize`.
         used = {path for one in runs for path in one.made_from}
@@ -159,10 +162,12 @@ class Plan:
             synthetic=synthetic,
             reference=reference,
             back_translation=first_that_is("bt"),
+            equal_cost=first_that_is("baseline-equal-cost"),
             untuned=untuned,
             runs=runs,
         )
         self.view |= {name: report / name for name in ("scores.tsv", "report.html", "tables")}
+        self.view |= {"models/best": report / "best"} if runs else {}
         return report
 
     def _trainings(self, runs: list[Run], others: list[Path]) -> dict[str, Path]:

@@ -19,11 +19,10 @@ from semaug.text.subwords import parse_codes
 PAIRS_TO_TOKENIZE = 5_000_000  # in one shard
 
 
-def monolingual(builder: Builder) -> list[Dataset]:
-    """The files of `data.mono`. Each line is the target of a pair with a blank source."""
-    return [
-        _dataset(builder, "data.mono", Monolingual(path, builder.config.target)) for path in builder.config.data.mono
-    ]
+def monolingual(builder: Builder, key: str) -> list[Dataset]:
+    """The files of `data.mono` or `data.source_mono`. Each line is the target of a pair with a blank source."""
+    code = builder.config.target if key == "mono" else builder.config.source
+    return [_dataset(builder, f"data.{key}", Monolingual(path, code)) for path in getattr(builder.config.data, key)]
 
 
 def _dataset(builder: Builder, key: str, corpus: Text) -> Dataset:

@@ -7,14 +7,15 @@ from semaug.errors import SemaugError
 from semaug.jobs.base import Job, Needs
 from semaug.jobs.generate import Generate
 from semaug.jobs.train import Choose, Mixture, Train
-from semaug.plan.branch import Branch, Model
+from semaug.plan.branch import SIDES, Branch, Model
 from semaug.settings.config import Config
-from semaug.settings.decoding import Beam, Method, Sample
-from semaug.settings.section import unknown_key
+from semaug.settings.decoding import HBAR, Beam, Method, Sample
+from semaug.settings.section import unknown_key, validated
 from semaug.settings.steps import REAL, ChooseStep, GenerateStep, TrainStep, parse_step
 from semaug.settings.systems import SHARED, System, built_in
 
 READS = {"forward": {0}, "reverse": {1}, "both": {0, 1}}  # sides
+GIVEN = "given"  # the name of data.synthetic in a step
 REPLICA_STRIDE = 1_000_003  # between seeds
 
 
@@ -28,7 +29,7 @@ class Recipes:
         self._branches: dict[str, Branch] = {}
 
     def branch(self, system: System) -> Branch:
-        if (key := repr(system.changes)) not in self._branches:
+        if (key := repr((system.changes, system.defaults))) not in self._branches:
             self._branches[key] = Branch(self._config.of(system), self._jobs)
         return self._branches[key]
 
@@ -36,11 +37,14 @@ class Recipes:
 class Recipe:
     """One system at one seed, where `defaults` is one of the combinations of its `hbar` and `samples`."""
 
-    def __init__(self, recipes: Recipes, branch: Branch, system: System, defaults: Sample, seed: int) -> None:
+    def __init__(
+        self, recipes: Recipes, branch: Branch, system: System, defaults: Sample, seed: int, replica: int = 0
+    ) -> None:
         self.branch, self.system, self.defaults, self.seed = branch, system, defaults, seed
         self.results: dict[str, Model | list[Path]] = {}  # of the steps so far: a model, or synthetic pairs
         self.defaulted: set[str] = set()  # the settings of `defaults` that a step has used
-        self._recipes, self._config = recipes, branch.config
+        self._recipes, self._config, self._replica = recipes, branch.config, replica
+        self._teachers = 1 if replica else branch.config.synthesis.teachers  # replicas of each
         self._steps: dict[str, Any] = SHARED | system.steps
 
     def final(self) -> Model:
@@ -51,6 +55,8 @@ class Recipe:
             self._fail(f"nothing uses the step '{name}'. The last step, '{system.last}', gives the system's model.")
         for key in {"hbar", "samples"} & system.changes.keys() - self.defaulted:
             self._fail(f"'{key}' would change nothing in '{system.name}', since no step of it takes that setting")
+        if self._config.start and "start" not in self.results:
+            self._fail("it does not go on from start.model. Give it start: null, or choose syn, scn or bt.")
         return model
 
     def model(self, name: str, reading: int | None = None) -> Model:
@@ -70,6 +76,8 @@ class Recipe:
         return pairs
 
     def _result(self, name: str) -> Model | list[Path]:
+        if name == GIVEN and name not in self._steps:
+            return self.branch.adopted
         if name not in self._steps:
             return self._of_another_system(name)
         if name not in self.results:
@@ -88,58 +96,91 @@ class Recipe:
             self._fail(unknown_key(name, [*self._steps, *self._recipes.systems], "step"))
         branch = self._recipes.branch(system)
         defaults = self.defaults if self.defaults in branch.defaults else branch.defaults[0]
-        return Recipe(self._recipes, branch, system, defaults, self.seed)._result(step or system.last)
+        return Recipe(self._recipes, branch, system, defaults, self.seed, self._replica)._result(step or system.last)
 
     def _plan(self, name: str, step: TrainStep | GenerateStep | ChooseStep) -> Model | list[Path]:
         config, shared = self._config, name not in self.system.steps
         label = name if shared else self.system.name + f"/{name}" * (name != self.system.last)
+        label += f" {self._replica + 1}" * bool(self._replica)
         label += f" (seed {self.seed})" * (len(config.seeds) > 1 and name != "reverse")
         if isinstance(step, GenerateStep):
-            return self._generate(step, self.branch.adopted if shared else [])
+            return self._generate(step, self.branch.adopted if shared and "target" in step.text else [])
         if isinstance(step, ChooseStep):
             return self._choose(step, label)
         if shared and getattr(config, name):
             return self.branch.imported(name)
         if shared and config.directions == "both" and not config.start:
             step = step.model_copy(update={"directions": "both"})
-        return self._train(step, label)
+        recipe = self
+        for number in range(1, config.synthesis.rounds) if self._learns_from_its_init(step) else ():
+            both = step.model_copy(update={"directions": "both", "ending": 0})
+            teacher = recipe._train(both, f"{label}, round {number}")
+            recipe = Recipe(self._recipes, self.branch, self.system, self.defaults, self.seed, self._replica)
+            recipe._teachers = 1
+            recipe.results[str(step.init)] = teacher
+        return recipe._train(step, label)
+
+    def _learns_from_its_init(self, step: TrainStep) -> bool:
+        """Whether its data was written by the model that it goes on from, so that there can be further rounds."""
+        steps = [parse_step(self._steps[name], f"config: systems: {name}") for name in step.data if name in self._steps]
+        taught = any(isinstance(one, GenerateStep) and step.init in one.by for one in steps)
+        return taught and not step.objective.scn and bool(self._mixture(step).pairs)
 
     def _train(self, step: TrainStep, label: str) -> Model:
         branch, where = self.branch, f"config: systems: {self._recipes.trail[-1]}"
         prepared, reads = branch.corpora.prepared, READS[step.directions]
         init = self.model(step.init, min(reads) if len(reads) == 1 else None) if step.init else None
         model = step.model | ({} if step.dropout is None else {"dropout": step.dropout})
-        config = self._config.changed({"finetune" if init else "train": step.training, "model": model}, where)
+        keys = self._length(step) | step.training
+        settings = dict(init.settings) if init else {"train": keys, "model": model}
+        further = {"finetune": {"updates": self._config.finetune.updates} | keys} if init else {}
+        config = self._config.changed(settings | further, where)
         training, shape = config.finetune if init else config.train, config.model.shape
         if len(reads) > 1 and config.subwords.vocabulary != "joint":
             self._fail("one model for both directions needs subwords: {vocabulary: joint}")
-        if len(reads) > 1 and not init and "updates" not in step.training:  # as many as two models would get
-            doubled = {"updates": 2 * training.updates, "validate_every": 2 * training.validate_every}
+        if len(reads) > 1 and not init and "updates" not in keys:  # as many as two models would get
+            doubled = {key: 2 * getattr(training, key) for key in {"updates", "validate_every"} - keys.keys()}
             training = training.model_copy(update=doubled)
         if init and init.prepared != prepared:
             self._fail(f"'{step.init}' has other subwords, so training cannot go on from it")
         if init and init.scn and not step.objective.scn:
             self._fail(f"'{step.init}' has an SCN, so training goes on from it only with scn: true")
+        data = self._mixture(step)
+        sources = [job for job in map(branch.builder.jobs.__getitem__, data.pairs) if getattr(job, "side", 1)]
+        if step.objective.scn and all(
+            isinstance(job, Generate) and job.mono and job.method.samples == 1 and not job.stand_in for job in sources
+        ):
+            self._fail("the SCN needs a second source for some target, and its data has none")
         if step.objective.scn and step.directions != "forward":
             self._fail("the SCN trains only in the forward direction")
 
-        seed = (self.seed if step.seed is None else step.seed) + REPLICA_STRIDE * step.replica
+        seed = (self.seed if step.seed is None else step.seed) + REPLICA_STRIDE * (step.replica + 1001 * self._replica)
         parameters = init.parameters if init else branch.parameters(shape)
         path = branch.builder.add(
             Train,
             label,
-            branch.estimates(parameters).training(training, step.objective.views),
+            branch.estimates(parameters).training(training, step.objective.passes),
             prepared=prepared,
             init=init.path if init else shape,
             phase=init.phase if init else 0,
             directions=step.directions,
-            data=self._mixture(step),
+            data=data,
+            ending=step.ending if data.pairs or len(reads) > 1 else 0,
             objective=step.objective,
             training=training,
             dropout=step.dropout if init else None,
             seed=seed,
         )
-        return Model(path, reads, prepared, parameters, init.phase + 1 if init else 1, step.objective.scn)
+        phase, latent = (init.phase + 1, init.latent) if init else (1, bool(shape.latent))
+        return Model(path, reads, prepared, parameters, phase, step.objective.scn, latent, settings)
+
+    def _length(self, step: TrainStep) -> dict[str, int]:
+        train = self._config.train
+        if step.as_long_as:
+            jobs = [job for job in self.branch.lineage(self.model(step.as_long_as).path) if isinstance(job, Train)]
+            tokens = sum(job.training.updates * job.training.batch_tokens * job.objective.passes for job in jobs)
+            return {"updates": max(1, round(tokens / train.batch_tokens / step.objective.passes))}
+        return {"updates": max(1, round(step.length * train.updates))} if step.length else {}
 
     def _mixture(self, step: TrainStep) -> Mixture:
         """Pairs that the experiment lacks drop out, and the shares of the others grow."""
@@ -164,37 +205,42 @@ class Recipe:
 
     def _generate(self, step: GenerateStep, adopted: list[Path]) -> list[Path]:
         """Pairs that are `adopted` take the place of sources for the training targets."""
-        text = next((text for text in step.text if text != "mono" or self.branch.mono), None)
+        text = next((text for text in step.text if self.branch.texts(text)), None)
         if not text and not step.optional:
-            self._fail("it generates from mono, and there is no data.mono")
+            self._fail(f"it generates from {step.text[0]}, and there is no data.{step.text[0]}")
         if not text or (adopted and text == "target"):
             return adopted
-        teachers = [self.model(name, reading=int(text != "source")) for name in step.by]
+        replicas = [
+            Recipe(self._recipes, self.branch, self.system, self.defaults, self.seed, replica)
+            for replica in range(1, self._teachers)
+        ]
+        models = [recipe.model(name, reading=SIDES[text]) for recipe in (self, *replicas) for name in step.by]
+        teachers = list({model.path: model for model in models}.values())
         if len(teachers) > 1 and any(not one.prepared or one.prepared != teachers[0].prepared for one in teachers):
             self._fail("several teachers need the same subwords")
-        method = self._method(step, self._config.source if text == "source" else self._config.target)
+        method = self._method(step, self._config.target if SIDES[text] else self._config.source)
         most = method.samples if step.samples or isinstance(method, Beam) else max(self._config.samples)
         return [*adopted, self.branch.generate(teachers, text, method, most, step.stand_in)]
 
     def _method(self, step: GenerateStep, language: str) -> Method:
         given = step.model_dump(include=set(Sample.model_fields), exclude_unset=True)
         self.defaulted |= {"samples"} - given.keys()
-        sample = Sample.model_validate(self.defaults.model_dump() | given)
+        sample = validated(Sample, self.defaults.model_dump() | given, f"config: systems: {self._recipes.trail[-1]}")
         if step.method == "beam" or step.beam:
             return Beam.of(language, sample.samples, step.beam)
         self.defaulted |= {"hbar"} - given.keys()
-        if (step.method or self._config.synthesis.method) == "beam":
+        if not step.method and "hbar" not in given and self._config.synthesis.method == "beam":
             return Beam.of(language, sample.samples, sample.samples)
         if "hbar" not in given and not self._config.hbar:
             self._fail(f"{self.system.name} needs synthetic sources, but hbar is an empty list")
-        if sample.hbar is None and language == self._config.source:
-            self._fail("hbar: auto judges sources, so give a number for a step that writes targets")
+        if sample.hbar is None and language == self._config.source:  # the sweep judges only sources
+            return sample.model_copy(update={"hbar": HBAR})
         return sample
 
     def _choose(self, step: ChooseStep, label: str) -> Model:
         models = [self.model(name, reading=0) for name in step.models]
-        if any(model.prepared != self.branch.corpora.prepared for model in models):
-            self._fail("the models to choose from need this system's subwords")
+        if any(model.prepared != self.branch.prepared or not model.settings for model in models):
+            self._fail("the models to choose from must be trained here, with this system's subwords")
         paths = {model.path: self.branch.validate(model) for model in models}
         fields = {"models": list(paths), "validated": list(paths.values()), "metric": self._config.metrics[0]}
         return models[0]._replace(
@@ -202,6 +248,7 @@ class Recipe:
             reads=set.intersection(*(model.reads for model in models)),
             phase=max(model.phase for model in models),
             scn=any(model.scn for model in models),
+            latent=all(model.latent for model in models),
         )
 
     def _fail(self, problem: str) -> NoReturn:

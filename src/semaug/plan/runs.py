@@ -1,10 +1,13 @@
 """A system's recipe, with the jobs that score its model."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import yaml
 from xxhash import xxh3_64_hexdigest
 
+from semaug.errors import SemaugError
+from semaug.jobs.evaluate import Validate
 from semaug.jobs.report import Run
 from semaug.jobs.train import Train
 from semaug.plan import variants
@@ -24,6 +27,8 @@ def recipes_of(recipes: Recipes, system: System) -> Iterator[Recipe]:
     branch, models = recipes.branch(system), set()
     for defaults in branch.defaults:
         seeds = [Recipe(recipes, branch, system, defaults, seed) for seed in branch.config.seeds]
+        if len({recipe.final().path for recipe in seeds}) < len(seeds):
+            raise SemaugError(f"config: systems: {system.name}: its steps fix the seed, so all seeds give one model")
         if (model := seeds[0].final().path) not in models:
             models.add(model)
             yield from seeds
@@ -44,7 +49,6 @@ def run(recipe: Recipe, with_variants: bool) -> Run:
     on_mono = [job.data for job in trainings if any(one.mono and one.path in job.data.pairs for one in generated)]
     # Seeds share the first one's model of both directions as their reverse model, but one alone needs only its own.
     spare = [job for job in trainings if config.directions == "both" and not job.phase and job.seed != recipe.seed]
-    latent = bool(config.model.latent)
     entry = system.name + suffix(branch, recipe.defaults)
     return Run(
         system=system.name,
@@ -56,17 +60,22 @@ def run(recipe: Recipe, with_variants: bool) -> Run:
         family=_family(recipe, [job.path.name for job in lineage if job.stage in TEXTS]),
         seed=recipe.seed,
         model=model.path,
-        start=next(iter(last.paths("init")), None),
+        start=last.init if last.path == model.path and isinstance(last.init, Path) else None,
         objective=last.objective,
         both_directions=any(job.directions == "both" for job in trainings),
         real_share=on_mono[-1].real_share if on_mono else None,
         synthetic=min(generated, key=lambda job: (-job.side, bool(job.mono))).path if generated else None,
         made_from=[job.path for job in lineage if job.stage not in PREPARING and job not in spare],
+        unaided={
+            job.label: job.path for job in lineage if isinstance(job, Validate) and not branch.has_synthetic(job.model)
+        },
         search=config.decode,
         validated=branch.validate(model),
         evaluated=branch.evaluate(model),
-        varied=variants.vary(branch, model) if latent or (with_variants and not last.data.pairs) else {},
-        diagnosed=variants.diagnose(branch, model) if latent else None,
+        varied=variants.vary(branch, model)
+        if model.latent or (with_variants and not branch.has_synthetic(model.path))
+        else {},
+        diagnosed=variants.diagnose(branch, model) if model.latent else None,
     )
 
 

@@ -77,19 +77,21 @@ def sweep(measures: pd.DataFrame, entropies: pd.DataFrame) -> str:
         trade, histogram = drawn.panels
         samples = measures["samples"].value_counts().sort_index(ascending=False).idxmax()
         measures = measures[measures["samples"] == samples].fillna({"syn_syn": 0}).sort_values("hbar")
-        for colour, (method, points) in zip(COLOURS, measures.groupby("method", sort=False), strict=False):
-            trade.plot(points["syn_syn"], points["bleu"], marker="o", color=colour)
+        lines = measures.groupby(["method", "min_p"], sort=False, dropna=False)
+        for colour, ((method, min_p), points) in zip(COLOURS, lines, strict=False):
+            name = "beam search" if method == "beam" else f"min_p = {min_p:g}"
+            trade.plot(points["syn_syn"], points["bleu"], marker="o", color=colour, label=name)
             for hbar, x, y in points[["hbar", "syn_syn", "bleu"]].to_numpy():
                 label = "beam" if method == "beam" else f"ħ={hbar:g}"
                 trade.annotate(label, (x, y), xytext=(4, 4), textcoords="offset points", color=colour)
         trade.set(xlabel=f"SYN-SYN (words), N = {samples}", ylabel="BLEU")
         trade.margins(0.12)
+        trade.legend()
 
-        first = entropies.sort_values(["hbar", "samples"]).iloc[0]
-        bins = entropies[(entropies["hbar"] == first["hbar"]) & (entropies["samples"] == first["samples"])]
+        _, bins = next(iter(entropies.groupby(["hbar", "samples", "min_p"])))
         shares = 100 * bins["steps"] / bins["steps"].sum()
         histogram.stairs(shares, [0, *bins["to_nats"]], fill=True, color=COLOURS[5])
-        histogram.set(xlabel=f"nats, while sampling at ħ = {first['hbar']:g}", ylabel="% of steps")
+        histogram.set(xlabel=f"nats, while sampling at ħ = {bins['hbar'].min():g}", ylabel="% of steps")
         return drawn.uri()
 
 

@@ -102,6 +102,15 @@ class Entry:
         return [run.validated if test is None else run.evaluated[test] for run in self.runs]
 
 
+def leader(entries: Sequence[Entry], metric: str) -> Entry:
+    return max(entries, key=lambda entry: entry.score(None, metric).mean)
+
+
+def winner(entries: Sequence[Entry], metric: str) -> Run:
+    """The best seed of the best entry, both by validation data."""
+    return max(leader(entries, metric).runs, key=lambda run: record(run.validated).results[metric])
+
+
 def overlap(entries: Sequence[Entry], test: TestSet) -> Overlap:
     """That of the entry which has seen most, since entries may differ in their training data."""
     most = max((entry.results(test)[0] for entry in entries), key=itemgetter("seen_share"))

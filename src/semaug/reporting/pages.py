@@ -74,7 +74,7 @@ def report(
 def _sweep(artefacts: Sequence[Path]) -> dict[str, Any]:
     measured = [results(path, Measured) for path in artefacts]
     chart = charts.sweep(tables.synthesis(measured), tables.entropies(measured)) if measured else None
-    measured.sort(key=lambda one: (one.method.hbar is None, one.method.hbar or 0))
+    measured.sort(key=lambda one: (one.method.hbar is None, one.method.min_p or 0, one.method.hbar or 0))
     return {"measured": measured, "sweep_chart": chart}
 
 

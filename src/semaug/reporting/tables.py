@@ -65,9 +65,10 @@ def synthesis(measured: Sequence[Measured]) -> pd.DataFrame:
             "samples": one.method.samples,
         }
         | {name: getattr(one, name) for name in MEASURES}
+        | {"min_p": one.method.min_p}
         for one in measured
     ]
-    return pd.DataFrame(lines).astype({"hbar": float, "syn_syn": float})
+    return pd.DataFrame(lines).astype({"hbar": float, "syn_syn": float, "min_p": float})
 
 
 def entropies(measured: Sequence[Measured]) -> pd.DataFrame:
@@ -79,11 +80,12 @@ def entropies(measured: Sequence[Measured]) -> pd.DataFrame:
             i / one.entropies["bins_a_nat"],
             (i + 1) / one.entropies["bins_a_nat"],
             steps,
+            one.method.min_p,
         )
         for one in measured
         for i, steps in enumerate(one.entropies["counts"])
     ]
-    return pd.DataFrame(lines, columns=["hbar", "samples", "from_nats", "to_nats", "steps"])
+    return pd.DataFrame(lines, columns=["hbar", "samples", "from_nats", "to_nats", "steps", "min_p"])
 
 
 def corpora(synthetic: Mapping[str, Path]) -> list[dict[str, Any]]:
@@ -94,6 +96,7 @@ def corpora(synthetic: Mapping[str, Path]) -> list[dict[str, Any]]:
             "method": counts.method.name,
             "hbar": counts.method.hbar,
             "samples": counts.method.samples,
+            "min_p": counts.method.min_p,
             "auto": bool(job.sweep),
             "sentences": counts.samples,
             "sampled_share": counts.drawn / max(1, counts.steps),

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from semaug.errors import SemaugError
-from semaug.inputs.datasets import AWAITED
+from semaug.inputs.datasets import AWAITED, Dataset
 from semaug.jobs.generate import Adopt
 from semaug.plan.inventory import Inventory
 from semaug.plan.plan import Plan
@@ -65,8 +65,11 @@ class Execution:
             path, others = dataset.corpus.path, dataset.corpus.targets if isinstance(dataset.corpus, Corpus) else ()
             sides = [f"{path}.{language}{end}" for language in (config.source, config.target) for end in ("", ".gz")]
             files += (found := list(filter(self._hooks.has_rule_for, [path, *others, *sides])))
-            if dataset.digest == AWAITED and not found:
-                raise SystemExit(f"semaug: data.synthetic: {path} does not exist, and no rule writes it")
+            if dataset.digest == AWAITED and (self._waited or not found):
+                try:
+                    Dataset.scan(dataset.corpus)
+                except SemaugError as error:
+                    raise SystemExit(f"semaug: data.synthetic: {error}") from None
         return files
 
     def wanted(self, ask: Callable[[Plan], list[Path]]) -> list[Path]:
@@ -79,12 +82,9 @@ class Execution:
             and any(isinstance(job, Adopt) for jobs in lineages for job in jobs)
         ):
             self._hooks.wait_for("await_pairs")
-            try:
-                self.plan, self._waited = Plan(self.plan.config), True
-            except SemaugError as error:
-                raise SystemExit(f"semaug: {error}") from None
-            del self.inventory
-            if self.inventory and self._started:
+            self.plan, self._waited = Plan(self.plan.config), True
+            del self.inventory, self.awaited
+            if self.awaited and self.inventory and self._started:
                 self._start()
         return ask(self.plan)
 

@@ -32,7 +32,9 @@ def migrated(plan: Plan) -> Plan:
     """The plan, with all that it needs of the former stages in place."""
     paths: dict[str, Path] = {}  # today's, by the former
     for former, (folder, settings) in _former(plan).items():
-        job = plan.jobs.get(paths.setdefault(str(former), _upgraded(former, settings, paths, plan.config.target).path))
+        with suppress(ValueError):  # its settings are past today's limits
+            paths[str(former)] = _upgraded(former, settings, paths, plan.config.target).path
+        job = plan.jobs.get(paths.get(str(former), former))
         if job is None or job.path.exists() or not all(_is_here(plan, parent) for parent in job.parents):
             continue
         # It counts only beside the very parents that it was made from.

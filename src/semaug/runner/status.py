@@ -1,14 +1,15 @@
 """`semaug status`: what is done, running and to do."""
 
-import shutil
+import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from semaug.gpus import local_gpus
-from semaug.jobs.base import UNKEYED, Job
+from semaug.gpus import has_gpu
+from semaug.jobs.base import UNKEYED, Computation, Job
 from semaug.jobs.generate import Generation, Measure
 from semaug.jobs.train import Train
 from semaug.plan.inventory import Inventory
+from semaug.plan.needs import START_UP_SECONDS
 from semaug.plan.plan import Plan
 from semaug.runner.resources import uses_gpu
 from semaug.store.paths import beside, running
@@ -48,21 +49,26 @@ def status(plan: Plan) -> str:
     return f"{table}\n\n{left_to_do(plan, inventory)}"
 
 
-def left_to_do(plan: Plan, inventory: Inventory) -> str:
-    if not (left := [plan.jobs[path] for path in inventory.needed]):
+def left_to_do(plan: Plan, inventory: Inventory, gpu: bool | None = None) -> str:
+    wanted = {
+        job.path
+        for path in plan.targets["all"]
+        for job in plan.lineage(path)
+        for job in (job, *map(plan.jobs.__getitem__, job.shards))
+    }
+    if not (left := [plan.jobs[path] for path in inventory.needed if path in wanted]):
         return "Nothing is left to compute."
-    hardware = "one GPU" if _has_gpu(plan) else "a CPU"
-    seconds, disk = sum(_seconds(plan, job) for job in left), sum(job.needs.disk_mb * 1e6 for job in left)
+    gpu = has_gpu(plan.config.device) if gpu is None else gpu
+    seconds, disk = sum(_seconds(job, gpu) for job in left), sum(job.needs.disk_mb * 1e6 for job in left)
+    hardware = "one GPU" if gpu else "this CPU"
     return f"{len(left)} jobs are left: roughly {duration(seconds)} on {hardware}, and {size(disk)}."
 
 
-def _has_gpu(plan: Plan) -> bool:
-    device = plan.config.device
-    return device == "cuda" or (device == "auto" and bool(local_gpus() or shutil.which("sbatch")))
-
-
-def _seconds(plan: Plan, job: Job) -> float:
-    return job.needs.seconds(uses_gpu(job) and _has_gpu(plan))
+def _seconds(job: Job, gpu: bool) -> float:
+    """The estimates for a CPU are for four cores, and a small model keeps at most eight busy."""
+    if not isinstance(job, Computation) or (gpu and uses_gpu(job)):
+        return job.needs.seconds(gpu and uses_gpu(job))
+    return START_UP_SECONDS + (job.needs.cpu_seconds - START_UP_SECONDS) * 4 / min(8, len(os.sched_getaffinity(0)))
 
 
 def _lines(plan: Plan, inventory: Inventory) -> Iterator[Line]:
@@ -79,7 +85,9 @@ def _lines(plan: Plan, inventory: Inventory) -> Iterator[Line]:
                 )
             else:
                 state, note = "to do", _why(job, inventory)
-            yield Line(job.stage, job.label, state, _seconds(plan, job), job.needs.disk_mb * 1e6, note)
+            yield Line(
+                job.stage, job.label, state, _seconds(job, has_gpu(plan.config.device)), job.needs.disk_mb * 1e6, note
+            )
 
 
 def _why(job: Job, inventory: Inventory) -> str:

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, field_
 
 from semaug.errors import SemaugError
 from semaug.settings.corpora import Cleaning, Data, Segmentation
-from semaug.settings.decoding import BLOCK, HBAR, Sample, Search, Threshold
+from semaug.settings.decoding import BLOCK, HBAR, MinP, Sample, Search, Threshold
 from semaug.settings.presets import with_defaults
 from semaug.settings.pretrained import Pretrained
 from semaug.settings.section import (
@@ -38,6 +38,8 @@ UNKEYED = {"device", "engine", "shards", "shared_cache", "custom"}  # the settin
 MOST_SHARDS = 5_000
 MOST_RUNS = 1_000  # systems, times their values of ħ, N and seed
 
+TUNED = ("optimizer", "lr", "warmup", "schedule")  # for one optimiser, so a change to another leaves them behind
+
 
 class Synthesis(Section):
     """The defaults of a step that generates."""
@@ -45,6 +47,9 @@ class Synthesis(Section):
     method: Literal["controllable", "beam"] = "controllable"
     seed: Seed = Sample().seed
     block: Block = BLOCK
+    min_p: MinP = Sample().min_p
+    teachers: int = Field(default=1, ge=1, le=16)  # replicas of each teacher that is trained here
+    rounds: int = Field(default=1, ge=1, le=16)  # in which a student of both directions teaches the next
 
 
 class Mono(Section):
@@ -103,12 +108,20 @@ class Config(Section):
 
     _given: dict[str, Any] = PrivateAttr(default={})
 
-    def changed(self, changes: dict[str, Any], where: str) -> "Config":
+    def changed(self, changes: dict[str, Any], where: str, defaults: dict[str, Any] | None = None) -> "Config":
         """The config with other settings and no systems. Defaults follow the changes, as a new preset's sizes do."""
-        return _parse(merged(self._given, changes) | {"systems": [], "sweep": []}, where)
+        given = merged(defaults or {}, self._given)
+        for key, later in (("train", ["train", "finetune"]), ("finetune", ["finetune"])):
+            asked = keys.get("optimizer") if isinstance(keys := changes.get(key), dict) else None
+            if (asked.get("name") if isinstance(asked, dict) else asked) not in (
+                None,
+                getattr(self, key).optimizer.name,
+            ):
+                given |= {one: {k: v for k, v in (given.get(one) or {}).items() if k not in TUNED} for one in later}
+        return _parse(merged(given, changes) | {"systems": [], "sweep": []}, where)
 
     def of(self, system: System) -> "Config":
-        varied = self.changed(system.changes, f"config: systems: {system.name}")
+        varied = self.changed(system.changes, f"config: systems: {system.name}", system.defaults)
         faults = {
             "has no data.train": not varied.data.train,
             "trains from start.model, which has its own shape, so give it start: null or no model": varied.start

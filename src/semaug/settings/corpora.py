@@ -69,6 +69,7 @@ class Data(Section):
     model_config = ConfigDict(validate_default=True)
 
     mono: Files = Field(default=[])  # target-side text
+    source_mono: Files = Field(default=[])
     train: Annotated[list[Weighted], Listed, AfterValidator(check_distinct)] = Field(default=[])
     synthetic: Annotated[list[Location], Listed, AfterValidator(check_distinct)] = Field(default=[])  # by other tools
     valid: Annotated[list[Location], Listed, AfterValidator(check_distinct)] = Field(default=[])

@@ -2,16 +2,17 @@
 
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from semaug.settings.section import Hbar, Samples, Section, Seed
+from semaug.settings.section import Auto, Hbar, Later, Samples, Section, Seed
 from semaug.text.languages import as_recorded
 
 HBAR = 2.5  # the paper's
 BLOCK = 16_384  # lines that are sorted and batched together
 
 Width = Annotated[int, Field(ge=1, le=256)]
-Threshold = Annotated[Hbar | None, BeforeValidator(lambda value: None if value == "auto" else value)]  # None is auto
+MinP = Annotated[float, Field(ge=0, le=1)]  # a drawn word is at least this probable, or the best
+Threshold = Annotated[Hbar | None, Auto]
 
 
 class Sample(Section):
@@ -20,6 +21,7 @@ class Sample(Section):
     hbar: Threshold = HBAR
     samples: Samples = 3
     seed: Seed = 1
+    min_p: Annotated[MinP, Later(0.0)] = 0.0
 
     @property
     def name(self) -> str:
@@ -27,7 +29,10 @@ class Sample(Section):
 
     @property
     def label(self) -> str:
-        return f"hbar{'auto' if self.hbar is None else f'{self.hbar:g}'}-samples{self.samples}"
+        return (
+            f"hbar{'auto' if self.hbar is None else f'{self.hbar:g}'}-samples{self.samples}"
+            + f"-min_p{self.min_p:g}" * bool(self.min_p)
+        )
 
 
 class Search(Section):
@@ -55,6 +60,10 @@ class Beam(Search):
 
     @property
     def hbar(self) -> None:
+        return None
+
+    @property
+    def min_p(self) -> None:
         return None
 
     @property

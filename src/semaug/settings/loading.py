@@ -75,6 +75,6 @@ def _demo() -> dict[str, Any]:
     bundle = workflow_folder()
     values = read_config(bundle / CONFIG)
     data = values["data"]
-    data |= {split: str(bundle / data[split]) for split in ("train", "valid")}
+    data |= {split: str(bundle / data[split]) for split in ("train", "valid", "mono")}
     data["test"] = {name: str(bundle / path) for name, path in data["test"].items()}
     return values

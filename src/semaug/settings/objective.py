@@ -5,10 +5,10 @@ from pathlib import Path
 from symtable import symtable
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 from xxhash import xxh3_64_hexdigest
 
-from semaug.settings.section import Count, Section, Weight
+from semaug.settings.section import Count, Later, Section, Weight
 
 WEIGHTS = ("lambda1", "lambda2", "gamma")  # of Eq. 2
 SCN_ONLY = (*WEIGHTS, "anneal")
@@ -53,18 +53,27 @@ class Objective(Section):
     gamma: Weight = 1.0  # the final weight of the SCN's KL
     anneal: Count | None = None  # updates until then; by default a quarter of them, 10,000 at most
     consistency: Weight = 0.0  # of the KL between the two views' predictions, as in R-Drop
+    simcut: Annotated[Weight, Later(0.0)] = 0.0  # of the KL to a pass with some words cut out
+    cutoff: Annotated[float, Field(gt=0, lt=1), Later(0.05)] = 0.05  # the share of those words
     terms: Annotated[tuple[OwnTerm, ...], BeforeValidator(_with_digests)] = ()
 
     @property
     def views(self) -> int:
-        """How often each pair goes through the network."""
+        """How often each pair is scored by the cross-entropy."""
         return 2 if self.scn or self.consistency else 1
+
+    @property
+    def passes(self) -> int:
+        """The views, and SimCut's cut copy of each."""
+        return self.views * (2 if self.simcut else 1)
 
     @model_validator(mode="after")
     def _check_scn(self) -> Self:
         for key in () if self.scn else SCN_ONLY:
             if getattr(self, key) != Objective.model_fields[key].default:
                 raise ValueError(f"'{key}' belongs to the scn objective, and would change nothing without it")
+        if self.simcut and self.scn:
+            raise ValueError("simcut and scn cannot be combined")
         if not self.lambda1 + self.lambda2:
             raise ValueError("lambda1 and lambda2 are both 0, so nothing would learn to translate")
         return self

@@ -1,5 +1,6 @@
 """Model sizes, each with the subwords and training that suit it, and the defaults that follow."""
 
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from semaug.settings.decoding import Search
@@ -15,21 +16,32 @@ class Preset(NamedTuple):
     merges: int
     updates: int
     batch_tokens: int
-    lr: float
+    lr: float  # and warm-up, of Adam
     warmup: int
+    muon_lr: float | None = None  # at the sizes where Muon has been seen to win. It is then the default
     lstm: bool = False
 
 
+MUON_WARMUP = 100  # updates
+MUON_FURTHER = 0.7  # the peak rate of a training that goes on from a model, against the first
 PRETRAINED_LR = 0.0001  # a third of the peak at which OPUS-MT was trained
 PRESETS = {
-    "demo": Preset(2, 128, 256, 4, 0.1, 2_000, 1_500, 1_536, 0.005, 300),
-    "tiny": Preset(4, 128, 256, 4, 0.3, 10_000, 8_000, 8_192, 0.005, 2_000),
+    "demo": Preset(2, 128, 256, 4, 0.1, 2_000, 1_500, 1_536, 0.005, 300, 0.01),
+    "tiny": Preset(4, 128, 256, 4, 0.3, 10_000, 8_000, 8_192, 0.005, 2_000, 0.008),
+    "compact": Preset(4, 256, 1024, 4, 0.15, 6_000, 3_000, 8_192, 0.002, 1_000, 0.008),
     "small": Preset(6, 512, 1024, 4, 0.3, 10_000, 50_000, 4_096, 0.0007, 4_000),
     # The paper's rate, width^-0.5 * min(t^-0.5, t * 8000^-1.5), peaks at (width * 8000)^-0.5.
     "base": Preset(6, 512, 2048, 8, 0.1, 32_000, 100_000, 16_384, (512 * 8_000) ** -0.5, 8_000),
     "big": Preset(6, 1024, 4096, 16, 0.3, 32_000, 300_000, 16_384, (1024 * 8_000) ** -0.5, 8_000),
     "lstm": Preset(1, 1024, 256, 1, 0.5, 50_000, 50_000, 2_560, 0.001, 4_000, lstm=True),
 }
+
+
+def _optimizer(below: Any, given: Any) -> Any:
+    """An optimiser's settings, which keep those `below` unless they name another."""
+    given = {"name": given} if isinstance(given, str) else given or {}
+    same = isinstance(given, dict) and isinstance(below, dict) and given.get("name") in (None, below.get("name"))
+    return below | given if same else given
 
 
 def with_defaults(config: dict[str, Any]) -> dict[str, Any]:
@@ -52,9 +64,6 @@ def with_defaults(config: dict[str, Any]) -> dict[str, Any]:
         except (TypeError, ValueError, OverflowError):
             return default
 
-    def interval(total: int) -> int:
-        return max(1, min(total // 20, 2_000))
-
     source, target = str(config.get("source")), str(config.get("target"))
     preset = PRESETS.get(str(fill("model", preset="base")["preset"]), PRESETS["base"])
     filled.setdefault("name", f"{source}-{target}")
@@ -73,18 +82,34 @@ def with_defaults(config: dict[str, Any]) -> dict[str, Any]:
         fill("decode", beam=5, length_penalty=1.0)
     sharing = "joint" if as_recorded(source).chinese == as_recorded(target).chinese else "separate"
     fill("subwords", merges=preset.merges, vocabulary=fill("subwords", codes=sharing)["codes"])
-    first = updates("train", preset.updates)
-    train = fill(
-        "train",
-        batch_tokens=preset.batch_tokens,
-        lr=preset.lr,
-        warmup=max(1, min(preset.warmup, first // 4)),
-        validate_every=interval(first),
-    )
+    first, pretrained = updates("train", preset.updates), bool(config.get("start"))
     further = updates("finetune", max(1, first // 2))
-    inherited = {key: value for key, value in train.items() if key != "patience"}
-    if config.get("start") and not any(isinstance(keys, dict) and "lr" in keys for keys in given):
+    asked = [keys if isinstance(keys, dict) else {} for keys in given]
+    plain = fill("model").get("kind") != "lstm" and not fill("model").get("latent")  # Muon's decay collapses latents
+    name = "muon" if preset.muon_lr and plain and not pretrained else "adam"
+    optimizers = list(accumulate((keys.get("optimizer") for keys in asked), _optimizer, initial={"name": name}))[1:]
+
+    def following(optimizer: Any, total: int, goes_on: bool) -> dict[str, Any]:
+        """The defaults that go with an optimiser."""
+        if not isinstance(optimizer, dict) or optimizer.get("name") != "muon":
+            keys = {"lr": preset.lr, "warmup": max(1, min(preset.warmup, first // 4))}
+            return keys | {"validate_every": max(1, min(total // 20, 2_000))}
+        lr = (preset.muon_lr or 4 * preset.lr) * (MUON_FURTHER if goes_on else 1)
+        keys = {
+            "lr": lr,
+            "warmup": max(1, min(MUON_WARMUP, total // 10)),
+            "validate_every": max(1, min(total // 5, 2_000)),
+        }
+        return keys | {"schedule": "linear", "patience": None, "average": 1}
+
+    fill("train", batch_tokens=preset.batch_tokens, **following(optimizers[0], first, False))
+    inherited = {"batch_tokens": preset.batch_tokens} | following(optimizers[1], further, True)
+    inherited |= {"label_smoothing": 0.0} if preset.lstm else {}
+    inherited |= {key: value for key, value in asked[0].items() if key not in ("updates", "validate_every")}
+    if pretrained and not any("lr" in keys for keys in asked):
         inherited |= {"lr": PRETRAINED_LR, "warmup": max(1, min(further // 10, 2_000))}
-    fill("finetune", **inherited | {"validate_every": interval(further), "patience": None})
+    fill("finetune", **inherited | {"patience": None})
+    for key, optimizer in zip(("train", "finetune"), optimizers, strict=True):
+        fill(key)["optimizer"] = optimizer
     fill("decode", **Search.defaults(source))
     return filled

@@ -101,6 +101,7 @@ Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Name = Annotated[str, AfterValidator(_check_name)]
 LanguageCode = Annotated[str, AfterValidator(_check_language)]
 Metric = Annotated[str, AfterValidator(check_metric)]
+Auto = BeforeValidator(lambda value: None if value == "auto" else value)
 Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 OneOrMore = Annotated[list[T], Field(min_length=1), Listed, AfterValidator(check_distinct)]
 

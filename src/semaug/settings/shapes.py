@@ -49,7 +49,7 @@ class Shape(Section):
 
 
 class PresetShape(Shape):
-    preset: Literal["demo", "tiny", "small", "base", "big", "lstm"]
+    preset: Literal["demo", "tiny", "compact", "small", "base", "big", "lstm"]
 
     @model_validator(mode="after")
     def _check_parameters(self) -> Self:

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from semaug.errors import SemaugError
-from semaug.settings.decoding import Threshold, Width
+from semaug.settings.decoding import MinP, Threshold, Width
 from semaug.settings.objective import Objective
 from semaug.settings.section import OneOrMore, Samples, Section, Seed, Share, Weight, unknown_key, validated
 from semaug.settings.training import Training
@@ -13,7 +13,7 @@ from semaug.settings.training import Training
 REAL = "real"  # the training pairs, in a step's `data`
 
 Directions = Literal["forward", "reverse", "both"]
-Text = Literal["target", "source", "mono"]
+Text = Literal["target", "source", "mono", "source_mono"]
 
 
 class TrainStep(Section):
@@ -24,6 +24,9 @@ class TrainStep(Section):
     data: OneOrMore[str] = Field(default=[REAL])
     shares: list[Weight] | None = None  # of the visits, where `data` was given with them
     tag: bool = False
+    ending: Share = 0  # of the updates, at the end, that train forward on the real pairs alone
+    length: float | None = Field(default=None, gt=0, le=1000)  # its updates, as a multiple of `train.updates`
+    as_long_as: str | None = None  # or as many as cost what all the training of that model does
     model: dict[str, Any] = Field(default={})  # laid over the config's
     dropout: Share | None = None
     seed: Seed | None = None  # the same for all the experiment's seeds
@@ -35,6 +38,8 @@ class TrainStep(Section):
     def _check(self) -> Self:
         if self.init and self.model:
             raise ValueError(f"'model' cannot change the shape of {self.init}. Only 'dropout' can be set anew.")
+        if bool(self.length) + bool(self.as_long_as) > 1:
+            raise ValueError("give 'length' or 'as_long_as', not both")
         if self.shares is None and REAL not in self.data:
             raise ValueError(f"data without '{REAL}' needs shares, as in {{{self.data[0]}: 1}}")
         if self.shares is not None and not sum(self.shares):
@@ -55,7 +60,15 @@ class GenerateStep(Section):
     samples: Samples | None = None
     beam: Width | None = None
     seed: Seed | None = None
+    min_p: MinP | None = None
     stand_in: bool = False  # one more is written, and the most probable stands in for a real sentence
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        sampling = self.model_fields_set & {"hbar", "seed", "min_p"} or self.method == "controllable"
+        if sampling and (self.beam or self.method == "beam"):
+            raise ValueError("it has settings of both sampling and beam search")
+        return self
 
 
 class ChooseStep(Section):

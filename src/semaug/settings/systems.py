@@ -1,5 +1,6 @@
 """Systems: named recipes, and variations of them in any setting."""
 
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -28,16 +29,28 @@ class System(Section):
     name: Name
     steps: dict[Name, Any] = Field(default={})
     changes: dict[str, Any] = Field(default={})  # laid over the config
+    defaults: dict[str, Any] = Field(default={})  # laid under it
 
     @property
     def last(self) -> str:
-        """A step that only replaces a shared one is not the last, wherever it stands."""
-        return [*self.steps, *(name for name in self.steps if name not in SHARED)][-1]
+        """The last step that no other names. One that replaces a shared step is named by the others of those."""
+        named = {name for step in self.steps.values() for name in _names(step)} | SHARED.keys()
+        return [*self.steps, *(name for name in self.steps if name not in named)][-1]
+
+
+def _names(step: Any) -> Iterator[str]:
+    """The steps that a step names, before it is checked."""
+    for keys in step.values() if isinstance(step, dict) else ():
+        for value in [keys.get(key) for key in ("init", "by", "data")] if isinstance(keys, dict) else [keys]:
+            yield from map(str, value if isinstance(value, list | dict) else [value])
 
 
 @cache
 def built_in() -> dict[str, System]:
-    return {entry["name"]: _system(entry, System(name="none")) for entry in BUILT_IN["systems"]}
+    known: dict[str, System] = {}
+    for entry in BUILT_IN["systems"]:
+        known[entry["name"]] = _system(entry, known.get(entry.get("base"), System(name="none")))
+    return known
 
 
 def expand(entries: Any) -> list[System]:
@@ -56,19 +69,30 @@ def expand(entries: Any) -> list[System]:
 
 
 def _system(given: dict[str, Any], base: System) -> System:
-    name, steps, allowed = given["name"], given.get("steps", {}), ["name", "base", "steps", *OF_LAST_STEP, *VARIABLE]
-    for key in given.keys() - set(allowed):
-        raise ValueError(f"{name}: {unknown_key(key, allowed)}")
+    name, steps, defaults = given["name"], given.get("steps", {}), given.get("defaults", {})
+    if not isinstance(defaults, dict):
+        raise ValueError(f"{name}: defaults are settings, not {defaults!r}")
+    for keys, allowed in (
+        (given, ["name", "base", "steps", "defaults", *OF_LAST_STEP, *VARIABLE]),
+        (defaults, VARIABLE),
+    ):
+        for key in keys.keys() - set(allowed):
+            raise ValueError(f"{name}: {unknown_key(key, allowed)}")
+        if isinstance(data := keys.get("data"), dict) and data.keys() - {"train", "mono", "source_mono", "synthetic"}:
+            raise ValueError(f"{name}: of data, only what is trained on can vary: all are scored on the same text")
     if name in RESERVED:
         raise ValueError(f"the name '{name}' is taken by models/{name}")
-    if isinstance(data := given.get("data"), dict) and data.keys() - {"train", "mono", "synthetic"}:
-        raise ValueError(f"{name}: of data, only train, mono and synthetic can vary: all are scored on the same text")
     if not isinstance(steps, dict):
         raise ValueError(f"{name}: steps are names with a step each, not {steps!r}")
     changes = merged(base.changes, {key: given[key] for key in VARIABLE if key in given})
-    system = System(name=name, steps=_laid_over(base.steps, steps), changes=changes)
+    system = System(
+        name=name,
+        steps=_laid_over(base.steps, steps),
+        changes=changes,
+        defaults=merged(base.defaults, defaults),
+    )
     if keys := {OF_LAST_STEP[key]: value for key, value in given.items() if key in OF_LAST_STEP}:
-        if "train" not in system.steps[system.last]:
+        if not isinstance(last := system.steps[system.last], dict) or "train" not in last:
             raise ValueError(f"{name}: its last step trains nothing, so set '{next(iter(keys))}' under steps")
         return system.model_copy(update={"steps": _laid_over(system.steps, {system.last: {"train": keys}})})
     return system

@@ -13,6 +13,28 @@ systems:
     steps:
       model: {train: {init: start}}
 
+  - name: semaug
+    subwords: {vocabulary: joint}
+    defaults: {model: {dropout: 0.05}, synthesis: {min_p: 0.03}}
+    steps:
+      teacher: {train: {directions: both, consistency: 2.5, length: 1}}
+      back: {generate: {by: teacher, from: target}}
+      forth: {generate: {by: teacher, from: source}}
+      mono-back: {generate: {by: teacher, from: mono, optional: true}}
+      mono-forth: {generate: {by: teacher, from: source_mono, optional: true}}
+      plain: {train: {init: teacher, length: 0.25}}
+      student:
+        train:
+          init: teacher
+          data: {real: 1, back: 0.5, forth: 0.5, mono-back: 4, mono-forth: 2, given: 2}
+          ending: 0.15
+          length: 2
+      model: {choose: [student, plain, teacher]}
+
+  - name: baseline-equal-cost
+    steps:
+      model: {train: {as_long_as: semaug, patience: null}}
+
   - name: syn
     steps:
       model: {train: {init: start, data: [real, synthetic, synthetic-mono]}}
@@ -22,10 +44,16 @@ systems:
       model: {train: {init: start, data: [real, synthetic, synthetic-mono], scn: true}}
 
   - name: scn-plus
-    directions: both
-    subwords: {vocabulary: joint}
+    base: semaug
     steps:
-      model: {train: {init: start}}
+      constrained: {train: {init: model, data: [real, back], scn: true, length: 0.25}}
+
+  - name: bisimcut
+    subwords: {vocabulary: joint}
+    train: {optimizer: adam}
+    steps:
+      both: {train: {directions: both, simcut: 3, dropout: 0.3, length: 4}}
+      model: {train: {init: both, simcut: 3, length: 1}}
 
   - name: bt
     steps:

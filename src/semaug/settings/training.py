@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from semaug.settings.section import Block, Count, Later, Section, Share, Weight
+from semaug.settings.section import Auto, Block, Count, Later, Section, Share, Weight
 
 MAX_RAMP = 200  # updates
+SHORTEST_MEMORY = 100  # updates
 
 Named = BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)
 
@@ -18,6 +19,29 @@ class Adam(Section):
     name: Literal["adam"] = "adam"
     betas: tuple[Share, Share] = (0.9, 0.998)
     eps: float = Field(default=1e-9, gt=0, allow_inf_nan=False)
+
+
+class Muon(Section):
+    """The settings of `training.optimizers.Muon`."""
+
+    name: Literal["muon"] = "muon"
+    momentum: Share = 0.95
+    weight_decay: Annotated[Weight | None, Auto] = None
+
+    def for_corpus(self, lr: float, updates_an_epoch: float) -> "Muon":
+        """With an automatic decay filled in. A weight then forgets an update within about two epochs."""
+        automatic = 1 / (lr * max(SHORTEST_MEMORY, 2 * updates_an_epoch))
+        return self if self.weight_decay is not None else self.model_copy(update={"weight_decay": automatic})
+
+
+class Linear(Section):
+    """A schedule: a linear warm-up, then a straight line to zero. Each training has its own."""
+
+    name: Literal["linear"] = "linear"
+
+    def rate(self, training: "Training", update: int, earlier: int = 0) -> float:
+        falling = (training.updates + 1 - update) / max(1, training.updates + 1 - training.warmup)
+        return training.lr * min(update / training.warmup, falling)
 
 
 class InverseSqrt(Section):
@@ -48,8 +72,10 @@ class Training(Section):
     validate_every: Count  # updates
     patience: Count | None = 10  # validations without a better BLEU
     average: Annotated[Count, Field(le=1_000)] = 5  # the last validations, whose weights are averaged
-    optimizer: Annotated[Adam, Named, Later(Adam(betas=(0.9, 0.998), eps=1e-9))] = Adam()
-    schedule: Annotated[InverseSqrt, Named, Later(InverseSqrt())] = InverseSqrt()
+    optimizer: Annotated[Adam | Muon, Field(discriminator="name"), Named, Later(Adam(betas=(0.9, 0.998), eps=1e-9))] = (
+        Adam()
+    )
+    schedule: Annotated[InverseSqrt | Linear, Field(discriminator="name"), Named, Later(InverseSqrt())] = InverseSqrt()
 
 
 class Engine(Section):

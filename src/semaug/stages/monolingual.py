@@ -1,4 +1,4 @@
-"""Cleaning and encoding target-side monolingual text."""
+"""Cleaning and encoding monolingual text."""
 
 import logging
 from collections.abc import Iterable
@@ -23,31 +23,32 @@ BLOCK = 5_000  # lines
 CAUSES = ("empty", "overlong", "overlap", "duplicate")
 REMEDIES = {
     "overlong": "Put one sentence on a line, or raise mono.max_length.",
-    "overlap": "They are references of data.valid or data.test.",
+    "overlap": "They are lines of data.valid or data.test.",
 }
 
 
 def monolingual(job: Monolingual, space: Workspace) -> Results:
     prepared = job.prepared and job.prepared.resolve()
-    references = (line for dataset in job.held_out for _, lines in dataset.segments() for line in lines)
-    cleaner, mono = Cleaner(_hashes(_in_form(prepared, references)), CAUSES), Mono(space.out)
+    segments = (segment for dataset in job.held_out for segment in dataset.segments())
+    references = (line for source, targets in segments for line in (targets if job.side else [source]))
+    cleaner, mono = Cleaner(_hashes(_in_form(prepared, job.side, references)), CAUSES), Mono(space.out)
     lines = (line for _, line in chain.from_iterable(dataset.pairs() for dataset in job.texts))
     longest = 0
     for text, ids, screened in parallel_map(
-        partial(_screen, prepared, job.max_length), blocks(lines, BLOCK), space.threads
+        partial(_screen, prepared, job.side, job.max_length), blocks(lines, BLOCK), space.threads
     ):
         first, kept = cleaner.read + 1, cleaner.keep(screened)
         mono.append([text[i] for i in kept], ids.take(kept), kept.astype(np.int64) + first, screened.hashes[kept])
         longest = max(longest, int(ids.lengths[kept].max(initial=0)))
-    cleaner.check("data.mono", "lines", job.max_dropped, REMEDIES)
+    cleaner.check("data.mono" if job.side else "data.source_mono", "lines", job.max_dropped, REMEDIES)
     log.info(f"kept {len(mono.lines):,} of {cleaner.read:,} monolingual lines; dropped {cleaner.summary}")
     return {"read": cleaner.read, "kept": len(mono.lines), "dropped": dict(cleaner.dropped), "longest": longest}
 
 
-def _screen(prepared: Path | None, max_length: int, lines: list[str]) -> tuple[list[str], Ragged, Screened]:
+def _screen(prepared: Path | None, side: int, max_length: int, lines: list[str]) -> tuple[list[str], Ragged, Screened]:
     """Without a prepared corpus there are no subwords, and words are counted."""
-    text, most = _in_form(prepared, lines), max_length * MAX_CHARACTERS_A_WORD
-    ids = [worker_codecs(prepared)[1].encode(line) if prepared and len(line) <= most else [] for line in text]
+    text, most = _in_form(prepared, side, lines), max_length * MAX_CHARACTERS_A_WORD
+    ids = [worker_codecs(prepared)[side].encode(line) if prepared and len(line) <= most else [] for line in text]
     causes = [
         b"overlong" if len(line) > most or len(row or line.split()) > max_length else b"" if line else b"empty"
         for line, row in zip(text, ids, strict=True)
@@ -55,9 +56,9 @@ def _screen(prepared: Path | None, max_length: int, lines: list[str]) -> tuple[l
     return text, Ragged.of(ids), Screened(causes, _hashes(text))
 
 
-def _in_form(prepared: Path | None, lines: Iterable[str]) -> list[str]:
+def _in_form(prepared: Path | None, side: int, lines: Iterable[str]) -> list[str]:
     """As the model sees them, which may be in lower case."""
-    return list(map(normalise, map(worker_codecs(prepared)[1].reference, lines) if prepared else lines))
+    return list(map(normalise, map(worker_codecs(prepared)[side].reference, lines) if prepared else lines))
 
 
 def _hashes(lines: list[str]) -> Hashes:

@@ -4,6 +4,7 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 
 from semaug.data.batches import Batches
@@ -23,6 +24,7 @@ from semaug.models.folder import Model
 from semaug.models.kinds import build
 from semaug.ops.devices import choose_dtype
 from semaug.settings.shapes import Shape
+from semaug.settings.training import Muon
 from semaug.stages.runtime import engine_for, model_folder, set_up
 from semaug.store.paths import beside
 from semaug.store.records import results
@@ -49,17 +51,23 @@ def train(job: Train, space: Workspace) -> Trained:
     ranks, dtype = space.ranks, choose_dtype(job.precision, device, training=True)
     if device.type == "cuda":
         ranks = space.cost.gpus = min(ranks, torch.cuda.device_count())
-    loss = Loss.of(job.objective, job.training, model.network.architecture, earlier)
+    training, batches = job.training, _batches(job, prepared, [0, 1] if job.directions == "both" else [side])
+    if isinstance(training.optimizer, Muon):
+        optimizer = training.optimizer.for_corpus(training.lr, _tokens(job, prepared) / (batches.rows * batches.width))
+        training = training.model_copy(update={"optimizer": optimizer})
+    loss = Loss.of(job.objective, training, model.network.architecture, earlier)
+    real = replace(batches, parts=parts(prepared, side, [], None, 1, False), seed=(*batches.seed, 1))
     outcome, earlier_cost = Trainer(
         title=job.label,
         network=model.network.to(device),
-        setup=Setup(loss, job.training, dtype, engine_for(job), ranks),
-        batches=_batches(job, prepared, [0, 1] if job.directions == "both" else [side]),
+        setup=Setup(loss, training, dtype, engine_for(job), ranks),
+        batches=batches,
         validate=validate,
         checkpoints=Checkpoints(space.scratch),
         tensorboard=beside("tensorboard", job.path),
         earlier_updates=earlier,
         deadline=space.deadline,
+        ending=(round(training.updates * (1 - job.ending)), real),
     ).run()
     space.cost.add(**earlier_cost)
     model.save(space.out / "model")
@@ -69,9 +77,11 @@ def train(job: Train, space: Workspace) -> Trained:
         **outcome,
         precision=str(dtype).removeprefix("torch."),
         earlier=earlier,
-        all_updates=(before.all_updates if before else 0) + outcome["updates"] / (1 + (job.directions == "both")),
+        all_updates=(before.all_updates if before else 0)
+        + outcome["updates"] * ((1 + job.ending) / 2 if job.directions == "both" else 1),
         label=job.label,
-        patience=job.training.patience,
+        patience=training.patience,
+        weight_decay=getattr(training.optimizer, "weight_decay", 0),
     )
 
 
@@ -89,9 +99,20 @@ def _initial(job: Train, prepared: Prepared, side: int) -> tuple[Model[EncoderDe
     network = build(adapted(architecture, job.objective, job.training)).initialise()
     network.load_state_dict(network.state_dict() | model.network.state_dict())
     model = replace(model, network=network)
+    if job.directions == "both" and not architecture.shared_embeddings:
+        raise SemaugError(
+            f"{job.label}: its starting point has a vocabulary for each language, so it has one direction"
+        )
     if model.source.language != prepared.languages[side]:  # a reverse model goes on in both directions
         model = replace(model, source=model.target, target=model.source)
     return model, results(job.init, Trained) if job.init.parent.name != Import.stage else None
+
+
+def _tokens(job: Train, prepared: Prepared) -> int:
+    """The size of an epoch, in which each distinct line counts once, however many samples it has."""
+    texts = [(prepared.train(1), 0)]
+    texts += [(pairs.given, len(np.unique(pairs.matches[pairs.matches >= 0]))) for pairs in map(Pairs, job.data.pairs)]
+    return sum((len(text.ids) + len(text)) * (len(text) - real) // max(1, len(text)) for text, real in texts)
 
 
 def _batches(job: Train, prepared: Prepared, sides: list[int]) -> Batches:

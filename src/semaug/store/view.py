@@ -10,14 +10,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from filelock import FileLock
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from semaug.errors import SemaugError
 from semaug.files import write_json
-from semaug.store.paths import STORE
+from semaug.store.paths import RECORD, STORE
 from semaug.store.records import digest
 
 MANIFEST = ".view.json"
@@ -51,7 +51,17 @@ class Manifest(BaseModel):
     others: dict[str, list[Path]] = {}  # those of other config files that have run under this name
     settings: dict[str, Any] = {}
     items: dict[str, Item] = {}
+    files: dict[str, Path] = Field(default={}, exclude=True)  # all that 0.2.0 noted: each file's origin
     moved: list[str] = []  # to kept/, since the user was last told
+
+    @model_validator(mode="after")
+    def _itemise(self) -> Self:
+        for name, origin in self.files.items():
+            if not (origin.parent / RECORD).exists():
+                name, origin = name.rpartition("/")[0], origin.parent
+            if name and origin.exists() and name not in self.items:
+                self.items[name] = Item(origin=origin, files=_digests(origin), settings={"stored as": str(origin)})
+        return self
 
     @staticmethod
     def read(folder: Path) -> "Manifest | None":

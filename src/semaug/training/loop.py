@@ -8,11 +8,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from semaug.data.batches import Batches
+from semaug.data.batches import Batches, Position
 from semaug.data.buckets import by_length
+from semaug.data.ragged import Ints
 from semaug.errors import OutOfTime, SemaugError
 from semaug.models.encoder_decoder import EncoderDecoder
 from semaug.training.checkpoints import Checkpoints, Progress
@@ -36,6 +38,7 @@ class Trainer:
     tensorboard: Path
     earlier_updates: int = 0
     deadline: float = math.inf  # by time.monotonic
+    ending: tuple[int, Batches] | None = None  # after so many updates, these take the place of `batches`
 
     def run(self) -> tuple[dict[str, Any], dict[str, float]]:
         """Train, from the checkpoint if there is one, and leave the final weights in the network.
@@ -67,7 +70,7 @@ class Trainer:
         self, step: Step, apply: Callable[[Update], None], progress: Progress, monitor: Monitor, stop: threading.Event
     ) -> None:
         training, loss = self.setup.training, self.setup.loss
-        stream = (by_length if self.network.recurrent else Batches.stream)(self.batches, progress.position)
+        stream = self._stream(progress.update, progress.position)
         gpus = self.setup.ranks if step.device.type == "cuda" else 0
         saved = time.monotonic()
         began = saved - progress.seconds
@@ -93,6 +96,13 @@ class Trainer:
                 raise SemaugError(f"{self.title} was stopped after update {progress.update:,}. Run again to resume.")
             if late:
                 raise OutOfTime(f"{self.title} is near its job's time limit after update {progress.update:,}.")
+
+    def _stream(self, done: int, position: Position) -> Iterator[tuple[Ints, Position]]:
+        """The batches that follow so many updates, each with its position in its own stream."""
+        stream = by_length if self.network.recurrent else Batches.stream
+        switch, last = self.ending or (self.setup.training.updates, self.batches)
+        yield from islice(stream(self.batches, position), max(0, switch - done))
+        yield from stream(last, position if done > switch else (0, 0))
 
     def _record(self, step: Step, progress: Progress, began: float, extras: dict[str, float]) -> dict[str, float]:
         """Validate, and add the result to the history."""

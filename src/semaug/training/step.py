@@ -82,7 +82,9 @@ class Step:
         self._forward: Callable[..., tuple[Tensor, Tensor]] = setup.loss.__call__
         if self._compiled:
             self._forward = torch.compile(self._forward, fullgraph=True, dynamic=False)
-        self._run_optimizer = Graphs().of(self._apply) if self._graphed else self._apply
+        self._run_optimizer = (
+            Graphs().of(self._apply, [self._buffer, *self.state().values()]) if self._graphed else self._apply
+        )
         self._divide(setup.engine.micro_tokens)
 
     def __call__(self, update: Update) -> None:

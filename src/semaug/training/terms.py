@@ -1,4 +1,4 @@
-"""The terms that a loss adds to its cross-entropy: the SCN's KL, the latents' KL, and a user's own."""
+"""The terms that a loss adds to its cross-entropy: the SCN's KL, the latents' KL, SimCut, and a user's own."""
 
 import math
 import sys
@@ -14,8 +14,10 @@ from semaug.models.architecture import Architecture
 from semaug.models.encoder_decoder import EncoderDecoder
 from semaug.models.gaussian import Gaussian
 from semaug.models.latents import Draw
+from semaug.ops.linear import linear
 from semaug.settings.objective import Objective, OwnTerm, read_term
 from semaug.settings.training import Training
+from semaug.text.codec import EOS, PAD
 from semaug.training.views import Views
 
 MAX_ANNEAL = 10_000  # updates
@@ -107,6 +109,30 @@ class LatentKL(Term):
         return views.weighted((kl - a.free_nats).relu() * sentences).sum()
 
 
+@dataclass
+class SimCut(Term):
+    """KL(clean ‖ cut), where a second pass has the embeddings of some words zeroed (Gao et al., 2022)."""
+
+    cutoff: float = 0.05
+    name = "simcut"
+
+    def noise_size(self, network: EncoderDecoder, width: int) -> int:
+        return 2 * width
+
+    def value(self, views: Views, noise: Tensor) -> Tensor:
+        network, chosen = (
+            views.network,
+            (torch.special.ndtr(noise) < self.cutoff).repeat(len(views.weights), 1).chunk(2, 1),
+        )
+        source, target = (
+            rows._replace(tokens=rows.tokens.masked_fill(cut & (rows.tokens != EOS), PAD))
+            for rows, cut in zip((views.source, views.target), chosen, strict=True)
+        )
+        passes = views.decode(), network.forward(network.read(source, views.slots), source, target)
+        clean, cut = (linear(one.states, *network.output).float().log_softmax(-1) for one in passes)
+        return views.total((clean.exp() * (clean - cut)).sum(-1))
+
+
 class Imported(Term):
     """A user's term, which each rank loads from its file. The history shows its value for each target token."""
 
@@ -155,4 +181,6 @@ def terms_of(objective: Objective, training: Training, architecture: Architectur
         terms.append(SemanticKL(objective.gamma, objective.anneal or max(1, min(MAX_ANNEAL, training.updates // 4))))
     if anneal := adapted(architecture, objective, training).kl_anneal:
         terms.append(LatentKL(1.0, anneal, earlier_updates))
+    if objective.simcut:
+        terms.append(SimCut(objective.simcut, objective.cutoff))
     return [*terms, *map(Imported, objective.terms)]

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -65,13 +66,28 @@ def test_tokenised_text_and_the_wrong_script_are_noticed():
     assert (config.data.tokenized, config.clean.wrong_script) == (True, False)
 
 
+def test_monolingual_text_lengthens_the_training_and_the_time_is_told():
+    write_corpus("train", PAIRS)
+    write_lines("mono: 1.de", ["eins zwei drei vier"] * 90_000)
+    said = init("--train", "train", "--mono", "mono: 1.de", "--device", "cpu")
+    config = parse_config(read_config(CONFIG))
+    assert re.search(r"jobs are left: roughly [\d.]+ min on this CPU", said)
+    assert (config.data.mono, [system.name for system in config.systems]) == (["mono: 1.de"], ["baseline", "semaug"])
+    assert config.train.updates > sized(1000, 0, gpu=False)["updates"]
+
+
+def test_what_is_written_for_a_gpu_can_be_planned():
+    write_corpus("train", PAIRS)
+    assert "on one GPU" in init("--train", "train", "--device", "cuda")
+
+
 def test_the_tokeniser_follows_the_languages():
     assert {method("en", other) for other in ("de", "ru", "el", "zh", "cmn", "qaa", "deu")} == {"bpe"}
     assert {method("en", other) for other in ("hi", "ja", "th", "ko", "ar", "tam")} == {"sentencepiece"}
 
 
 def test_a_larger_corpus_gets_a_larger_model_more_merges_and_more_updates():
-    choices = [sized(words) for words in (30_000, 1_100_000, 3_000_000, 100_000_000)]
-    assert [choice["preset"] for choice in choices] == ["demo", "tiny", "small", "base"]
+    choices = [sized(words, 0, gpu=True) for words in (30_000, 1_100_000, 10_000_000, 100_000_000)]
+    assert [choice["preset"] for choice in choices] == ["demo", "compact", "small", "base"]
     for key in ("merges", "updates"):
         assert [choice[key] for choice in choices] == sorted({choice[key] for choice in choices})

@@ -1,6 +1,7 @@
 """The bundled configs, each in miniature on stand-in files."""
 
 import gzip
+import lzma
 from pathlib import Path
 
 import pytest
@@ -51,7 +52,8 @@ def with_stand_ins(names):
             write_lines(file, [pair[min(i, 1)] for pair in corpus])
     for file in data.mono:
         Path(file).parent.mkdir(parents=True, exist_ok=True)
-        Path(file).write_bytes(gzip.compress("".join(f"{next(pairs)[1]}\n" for _ in range(9)).encode()))
+        compress = lzma.compress if file.endswith(".xz") else gzip.compress
+        Path(file).write_bytes(compress("".join(f"{next(pairs)[1]}\n" for _ in range(9)).encode()))
     return config
 
 

@@ -26,7 +26,7 @@ MINIMAL = {"source": "en", "target": "de", "data": {"train": "a", "valid": "b", 
         ({"hbr": 1}, "unknown key 'hbr'. The nearest known key is 'hbar'"),
         ({"train": {"update": 5}}, "train: unknown key 'update'. The nearest known key is 'updates'"),
         ({"train": {"lerning_rate": 1}}, "unknown key 'lerning_rate'. The nearest known key is 'lr'"),
-        ({"data": {"crawled": "x"}}, "unknown key 'crawled'. The keys here are: mono, train, "),
+        ({"data": {"crawled": "x"}}, "unknown key 'crawled'. The keys here are: mono, source_mono, train, "),
         ({"train": {"batch_tokens": "1e12"}}, "train.batch_tokens: input should be less"),
         ({"model": {"width": 100_000}}, "model.width: input should be less"),
         ({"model": {"width": 8192, "encoder_layers": 100}}, "model: its .* parameters are over the limit"),
@@ -45,7 +45,7 @@ MINIMAL = {"source": "en", "target": "de", "data": {"train": "a", "valid": "b", 
         ({"systems": ["scm"]}, "systems: 'scm' is no system.* scn,"),
         ({"systems": [{"name": "a", "base": "scn", "modl": {}}]}, "a: unknown key 'modl'.* is 'model'"),
         ({"systems": [{"name": "a", "base": "scn", "model": {"width": 7}}]}, "systems: a: model.width: "),
-        ({"systems": [{"name": "a", "base": "scn", "data": {"test": "x"}}]}, "only train, mono and synthetic can vary"),
+        ({"systems": [{"name": "a", "base": "scn", "data": {"test": "x"}}]}, "only what is trained on can vary"),
         ({"systems": [{"base": "scn"}]}, "a system is a name, or a variation"),
         ({"systems": ["syn"], "hbar": []}, "syn needs synthetic sources"),
         ({"systems": [{"name": "a", "base": "bt", "hbar": 0}]}, "'hbar' would change nothing in 'a'"),
@@ -98,7 +98,9 @@ def test_every_setting_is_documented():
     text = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     found = set(keys(parse_config(MINIMAL)))
     assert found > set(Config.model_fields)
-    assert [key for key in found - {"changes", "betas", "eps"} if not re.search(f"[`.]{key}[`.]", text)] == []
+    assert [
+        key for key in found - {"changes", "betas", "eps", "defaults"} if not re.search(f"[`.]{key}[`.]", text)
+    ] == []
 
 
 @pytest.fixture
@@ -268,7 +270,16 @@ def test_a_saved_job_keeps_its_settings_and_cannot_be_given_others(config):
 def test_lists_of_settings_give_suffixed_names(config):
     view = Plan(parse_config(config | {"hbar": [2.5, 0], "seeds": [1, 2], "systems": ["baseline", "syn"]})).view
     models = {name.removeprefix("models/") for name in view if name.startswith("models/")}
-    assert models == {"reverse", "baseline", "baseline-seed2", "syn", "syn-seed2", "syn-hbar0", "syn-hbar0-seed2"}
+    assert models == {
+        "best",
+        "reverse",
+        "baseline",
+        "baseline-seed2",
+        "syn",
+        "syn-seed2",
+        "syn-hbar0",
+        "syn-hbar0-seed2",
+    }
     assert {"synthetic", "synthetic-hbar0"} < set(view)
 
 

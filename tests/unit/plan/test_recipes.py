@@ -105,6 +105,11 @@ def test_lists_in_the_config_multiply_only_the_systems_that_take_them(config):
         ({"model": {"train": {"init": "start", "model": {"width": 8}}}}, "cannot change the shape"),
         ({"model": {"train": {"init": "scn"}}}, "'scn' has an SCN"),
         ({"model": {"train": {"scn": True}}}, "'scn' needs synthetic sources"),
+        ({"m": {"train": {"data": ["real", "back-translated"], "scn": True}}}, "needs a second source"),
+        (
+            {"b": {"generate": {"by": "reverse", "from": "mono", "beam": 2, "hbar": 1}}, "m": {"choose": "b"}},
+            "both sampl",
+        ),
         ({"model": {"train": {"data": ["synthetic"]}}}, "needs shares"),
     ],
 )
@@ -152,10 +157,42 @@ def test_another_tools_pairs_take_the_place_of_samples(config, given):
 
     tagged = visits(jobs["tagged"])
     assert {one for one, _, other in tagged if other == target} == {source, "<one one one.", "<six six six."}
-    assert tagged["<two two.", "<two two.", "zwei zwei."] == tagged.total() / 2
+    assert tagged["<two two.", "<two two.", "zwei zwei."] == tagged.total() / 3  # half a share, as half its corpus
     assert not any("a b c" in one for one, _, _ in tagged)
     paired = {(one, second) for one, second, other in visits(jobs["scn"]) if other == target}
     assert paired == {(source, "one one one."), (source, "six six six.")}
+
+
+def test_a_few_pairs_without_a_training_target_get_no_more_visits_than_the_others(config, given):
+    targets = Path("train.de").read_text().splitlines()
+    write_lines("given.tsv", ["two two.\tzwei zwei.", *(f"one one one one.\t{target}" for target in targets)])
+    seen = visits(trainings(make(config | {"systems": ["syn"]}, "train"))["syn"])
+    assert seen["two two.", "two two.", "zwei zwei."] == seen.total() / 121
+
+
+def test_a_variation_can_put_a_step_first_and_later_steps_go_on_with_its_rate(config):
+    steps = {
+        "model": {"train": {"init": "first"}},
+        "first": {"train": {"optimizer": "adam", "lr": 0.0005, "updates": 99}},
+    }
+    jobs = trainings(plan_of(config | {"systems": [{"name": "mine", "base": "baseline", "steps": steps}]}))
+    first, last = jobs["mine/first"].training, jobs["mine"].training
+    assert (last.lr, last.warmup, last.optimizer, last.updates) == (0.0005, first.warmup, first.optimizer, 2)
+
+
+def test_one_model_is_never_counted_as_several_seeds(config):
+    with pytest.raises(SemaugError, match="all seeds give one model"):
+        plan_of(with_steps(config, model={"train": {"seed": 1}}) | {"seeds": [1, 2]})
+
+
+def test_a_teacher_with_min_p_and_two_students_run(config):
+    steps = {
+        "teacher": {"train": {"directions": "both", "consistency": 2.5}},
+        "back": {"generate": {"by": "teacher", "from": "mono", "hbar": 2.5, "min_p": 0.03, "samples": 3}},
+        "student": {"train": {"init": "teacher", "data": {"real": 0.2, "back": 0.8}, "consistency": 2.5}},
+        "model": {"train": {"init": "student", "updates": 3}},
+    }
+    assert results(make(with_steps(config, **steps), "train").targets["train"][0])["all_updates"] == 7
 
 
 def test_shares_are_those_of_the_visits(config, given):

@@ -15,6 +15,7 @@ from semaug.training.optimizers import OPTIMIZERS
 from semaug.training.step import Setup, Step, Update
 from semaug.training.terms import adapted
 
+SPELT = {"adam": "adam", "muon": {"name": "muon", "weight_decay": 0.5}}
 OWN = {"terms": {"my_terms:Norm": 0.1}}
 
 
@@ -98,8 +99,10 @@ def test_components_are_given_by_name_or_with_settings_and_only_a_change_is_in_t
     spelt = training(optimizer={"name": "adam", "eps": "1e-9"}, schedule="inverse_sqrt")
     for same in (spelt, training(optimizer="adam"), Training.model_validate_json(spelt.model_dump_json())):
         assert not {"optimizer", "schedule"} & same.model_dump(context="key").keys()
-    assert training(optimizer={"betas": [0.9, 0.98]}).model_dump(context="key")["optimizer"]["betas"] == (0.9, 0.98)
-    with pytest.raises(SemaugError, match=r"optimizer\.name: input should be 'adam'"):
+    assert training(optimizer={"name": "adam", "betas": [0.9, 0.98]}).model_dump(context="key")["optimizer"][
+        "betas"
+    ] == (0.9, 0.98)
+    with pytest.raises(SemaugError, match=r"optimizer: .*'adam', 'muon'"):
         training(optimizer="sgd")
 
 
@@ -107,7 +110,7 @@ def test_components_are_given_by_name_or_with_settings_and_only_a_change_is_in_t
 def test_every_optimiser_clips_skips_and_keeps_its_state_in_place(name):
     def stepper():
         model = network("transformer", None)
-        return Step(model, Setup(Loss(0), training(optimizer=name, clip_norm=1e-3), torch.float32, Engine()))
+        return Step(model, Setup(Loss(0), training(optimizer=SPELT[name], clip_norm=1e-3), torch.float32, Engine()))
 
     def apply(step, factor):
         step.accumulate(Update(batch_for(step.network, SIDES[1:]), 0, (1,)))

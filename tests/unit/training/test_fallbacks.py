@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import nullcontext
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
@@ -124,9 +125,9 @@ def test_training_goes_on_after_a_failed_capture_and_says_so_once(monkeypatch, s
     expected, graph = trained(), Mock(side_effect=RuntimeError("operation not permitted when stream is capturing"))
     capture = step_module.Graphs.of
 
-    def of(graphs, function):
+    def of(graphs, function, *state):
         is_adam = getattr(function, "__name__", "") == "_apply"
-        return capture(graphs, function) if is_adam or not captures else function
+        return capture(graphs, function, *state) if is_adam or not captures else function
 
     parts = {name: Mock() for name in ("Stream", "current_stream", "set_stream", "graph_pool_handle", "CUDAGraph")}
     stand_in(monkeypatch, **parts, graph=graph, stream=nullcontext, current_device=int, default_generators=[Mock()])
@@ -134,3 +135,20 @@ def test_training_goes_on_after_a_failed_capture_and_says_so_once(monkeypatch, s
     monkeypatch.setattr(step_module.Graphs, "of", of)
     torch.testing.assert_close(trained(cuda_graphs=True), expected, atol=0, rtol=0)
     assert (graph.call_count, ["without graphs" in line for line in said]) == (1, [True])
+
+
+@pytest.mark.parametrize("faithful", [True, False])
+def test_the_optimisers_graph_is_trusted_only_if_it_does_what_the_optimiser_does(monkeypatch, said, faithful):
+    expected, recorded = trained(), step_module.Graphs.of
+
+    def of(graphs, function, *state):
+        graphed = recorded(graphs, function, *state)
+        graphed._capture, graphed._graph = Mock(), SimpleNamespace(replay=function if faithful else Mock())
+        return graphed if state else function
+
+    parts = {name: Mock() for name in ("Stream", "current_stream", "graph_pool_handle", "CUDAGraph")}
+    stand_in(monkeypatch, **parts, stream=nullcontext)
+    monkeypatch.setattr(step_module, "accelerated", lambda _: True)
+    monkeypatch.setattr(step_module.Graphs, "of", of)
+    torch.testing.assert_close(trained(cuda_graphs=True), expected, atol=0, rtol=0)
+    assert ["gave other weights" in line for line in said] == [True] * (not faithful)

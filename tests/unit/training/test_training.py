@@ -25,6 +25,8 @@ from semaug.training.objective import Loss
 from semaug.training.step import Setup, Step
 from semaug.training.terms import Imported, SemanticKL
 
+MUON = {"optimizer": {"name": "muon", "weight_decay": 0.5}, "schedule": "linear"}
+
 
 def trainer(folder, bleus=None, minutes=10, ranks=1, dropout=0.1, terms=(), **schedule):
     """The SCN with dropout, which has the most state. `bleus` scripts the validations."""
@@ -95,6 +97,37 @@ def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, m
     assert lasting(resumed.run()) == lasting(expected)
     assert len(redone) == {"sigterm": 23, "crash after a timed checkpoint": 24}.get(interruption, 25)
     torch.testing.assert_close(resumed.network.state_dict(), straight.network.state_dict(), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("stop", [3, 6, 8], ids=["before the ending", "at its start", "within it"])
+def test_muon_resumes_exactly_and_the_ending_has_its_own_data(tmp_path, monkeypatch, stop):
+    def ending_run(folder):
+        run = trainer(tmp_path / folder, updates=10, **MUON)
+        same = sentences([2] * 30, seed=9)
+        return replace(run, ending=(6, replace(run.batches, parts=[Part(same, same)])))
+
+    copies, accumulate = [], Step.accumulate
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            Step,
+            "accumulate",
+            lambda step, update: (
+                copies.append((update.batch[:, 0] == update.batch[:, -1]).all()) or accumulate(step, update)
+            ),
+        )
+        (straight := ending_run("straight")).run()
+    assert copies == [False] * 6 + [True] * 4
+    with monkeypatch.context() as patch:
+        before_update(patch, lambda number, _: number == stop and os.kill(os.getpid(), signal.SIGTERM))
+        with pytest.raises(SemaugError, match=f"after update {stop}"):
+            ending_run("broken").run()
+    (resumed := ending_run("broken")).run()
+    torch.testing.assert_close(resumed.network.state_dict(), straight.network.state_dict(), atol=0, rtol=0)
+
+
+def test_two_ranks_of_muon_match_one(tmp_path):
+    one, two = (trainer(tmp_path / str(n), ranks=n, dropout=0, updates=5, **MUON).run()[0]["history"] for n in (1, 2))
+    assert two[0]["nll"] == pytest.approx(one[0]["nll"], rel=1e-3)
 
 
 DAMAGE = {
