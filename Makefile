@@ -3,8 +3,9 @@ BIN := .venv/bin
 
 .PHONY: demo test test-cluster test-gpu lint install
 
+# Two small jobs side by side are faster than one on all cores, if the longest chain starts first.
 demo: install
-	$(BIN)/snakemake --cores all --quiet rules host
+	$(BIN)/snakemake --cores all --max-threads $$(( ($$(nproc) + 1) / 2 )) --prioritize results/demo/models/semaug --quiet rules host
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup

@@ -1,6 +1,6 @@
-# Chinese to English at the size of the demo:
+# Chinese to English with the demo's model:
 #   snakemake --cores all --configfile experiments/tatoeba-zh-en.yaml
-# jieba, separate subwords and the paper's beam for Chinese all follow from the language.
+# jieba, separate BPE codes and the paper's beam for Chinese all follow from the language.
 name: tatoeba-zh-en
 source: zh
 target: en
@@ -12,4 +12,4 @@ subwords: {merges: 2000}
 model: {preset: demo}
 train: {updates: 1200}
 finetune: {updates: 300}
-systems: [baseline, syn, scn, scn-plus, tagged, rdrop]
+systems: [baseline, semaug, syn, scn]
