@@ -6,6 +6,7 @@ import subprocess
 from functools import cache
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
+SINFO_SECONDS = 5
 
 
 @cache
@@ -21,6 +22,11 @@ def local_gpus() -> list[str]:
     return listing.stdout.split() if listing.returncode == 0 else []
 
 
+def cluster_resources() -> str:
+    """The generic resources of Slurm's nodes, such as `gpu:a100:4`. Empty where no cluster answers in time."""
+    return subprocess.getoutput(f"timeout {SINFO_SECONDS} sinfo --all --noheader --format=%G 2>/dev/null")
+
+
 def has_gpu(device: str) -> bool:
     """Whether jobs will probably get one, here or through Slurm."""
-    return device == "cuda" or (device == "auto" and bool(local_gpus() or shutil.which("sbatch")))
+    return device == "cuda" or (device == "auto" and (bool(local_gpus()) or "gpu" in cluster_resources()))

@@ -61,7 +61,7 @@ def init(
     columns: Columns = "",
     device: Annotated[
         Literal["auto", "cpu", "cuda"],
-        typer.Option(help="What to size for. auto is a GPU if this machine has one, or Slurm."),
+        typer.Option(help="What to size for. auto is a GPU if this machine or its Slurm cluster has one."),
     ] = "auto",
     slurm: Annotated[bool, typer.Option("--slurm", help="Write slurm/config.yaml, the cluster profile.")] = False,
 ) -> None:

@@ -18,6 +18,7 @@ import snakemake_executor_plugin_slurm_jobstep as jobstep  # type: ignore[import
 from snakemake_interface_common.exceptions import WorkflowError
 from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry  # type: ignore[import-untyped]
 
+from semaug.gpus import cluster_resources
 from semaug.runner.profile import GPU_GRES
 
 CONTROLLER = ("SLURM_CONF", "SLURM_CONF_SERVER")  # how Slurm's commands find it
@@ -113,7 +114,7 @@ def _check_gpu_type(defaults: Any) -> None:
     if "gpu_type" not in defaults or {"cluster", "clusters", "slurm_cluster"} & set(defaults):
         return
     kind = defaults["gpu_type"].value
-    known = sorted(set(re.findall(r"gpu:([^:,(\s]+):\d", subprocess.getoutput("sinfo --all --noheader --format=%G"))))
+    known = sorted(set(re.findall(r"gpu:([^:,(\s]+):\d", cluster_resources())))
     if known and not any(kind.lower() in name.lower() for name in known):
         raise WorkflowError(f"the profile's gpu_type is {kind!r}, but this cluster has only {', '.join(known)}")
 

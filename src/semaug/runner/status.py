@@ -72,6 +72,7 @@ def _seconds(job: Job, gpu: bool) -> float:
 
 
 def _lines(plan: Plan, inventory: Inventory) -> Iterator[Line]:
+    gpu = has_gpu(plan.config.device)
     for path, job in plan.jobs.items():
         if made := inventory.done.get(path) or inventory.shared.get(path):
             state = "done" if path in inventory.done else "shared"
@@ -85,9 +86,7 @@ def _lines(plan: Plan, inventory: Inventory) -> Iterator[Line]:
                 )
             else:
                 state, note = "to do", _why(job, inventory)
-            yield Line(
-                job.stage, job.label, state, _seconds(job, has_gpu(plan.config.device)), job.needs.disk_mb * 1e6, note
-            )
+            yield Line(job.stage, job.label, state, _seconds(job, gpu), job.needs.disk_mb * 1e6, note)
 
 
 def _why(job: Job, inventory: Inventory) -> str:

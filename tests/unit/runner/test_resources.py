@@ -119,6 +119,18 @@ def test_local_jobs_get_gpus_of_their_own_and_wait_when_none_is_free():
         assert third.result() == "6"
 
 
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [("echo gpu:a100:4", True), ("echo '(null)'", False), ("echo no gpu >&2; false", False)],
+)
+def test_slurm_counts_as_a_gpu_only_if_a_cluster_answers_and_has_one(tmp_path, monkeypatch, answer, expected):
+    (sinfo := tmp_path / "sinfo").write_text(f"#!/bin/sh\n{answer}\n")
+    sinfo.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setattr(gpus, "local_gpus", list)
+    assert gpus.has_gpu("auto") is expected
+
+
 def test_no_cache_is_written_to_the_home_folder(again, tmp_path):
     (home := tmp_path / "home").mkdir()
     shutil.rmtree(again / "results/store/cache")
