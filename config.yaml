@@ -16,5 +16,12 @@ finetune: {updates: 100}        # the further updates of baseline, syn and scn
 
 hbar: 2.5                       # draw a word where the entropy reaches this many nats; auto; or a list
 samples: 3                      # N, the synthetic sources for each target; or a list
-systems: [baseline, semaug, syn, scn]
+systems:
+  - baseline
+  - name: semaug                # in so short a training, further updates gain more than consistency
+    steps:
+      teacher: {train: {consistency: 0, length: 2}}
+      student: {train: {length: 2}}
+  - syn
+  - scn
 seeds: [1]

@@ -19,5 +19,5 @@ systems:
   - name: semaug
     steps:
       teacher: {train: {consistency: 5, ending: 0.25}}
-      student: {train: {consistency: 2.5, length: 1}}
+      student: {train: {consistency: 2.5}}
   - bisimcut

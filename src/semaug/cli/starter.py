@@ -75,7 +75,7 @@ def sized(words: int, mono_words: int, gpu: bool) -> dict[str, Any]:
     updates = _rounded(min(max(updates, FEWEST_UPDATES), MOST_UPDATES))
     merges = _rounded(min(12 * math.sqrt(words), PRESETS[size.preset].merges * (1 if gpu else 2)))
     # A student's consistency doubles the time of an update, and pays once there is time to fit the data.
-    patient = "{name: semaug, steps: {student: {train: {consistency: 2.5, length: 1}}}}"
+    patient = "{name: semaug, steps: {student: {train: {consistency: 2.5}}}}"
     return {
         "hardware": "GPU" if gpu else "CPU",
         "preset": size.preset,

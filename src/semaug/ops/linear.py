@@ -1,7 +1,7 @@
 """Products with a matrix of weights.
 
-In float32 on a CPU, torch calls MKL, which runs at half speed on AMD's processors. oneDNN, which torch ships too
-and already uses for bfloat16, is fast on both makers'.
+In float32 on a CPU, torch calls MKL, which leaves AVX-512 unused on AMD's processors. oneDNN, which torch ships too
+and already uses for bfloat16, uses it on both makers'. Without AVX-512, MKL is the faster.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 ALIGNMENT = 64  # logits come in a multiple of this many, which matrix kernels and the searches like
-ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 WORTH_ONEDNN = 1 << 23  # multiplications; it prepares a kernel for each new shape
 
 

@@ -28,7 +28,7 @@ systems:
           init: teacher
           data: {real: 1, back: 0.5, forth: 0.5, mono-back: 4, mono-forth: 2, given: 2}
           ending: 0.15
-          length: 2
+          length: 1
       model: {choose: [student, plain, teacher]}
 
   - name: baseline-equal-cost

@@ -104,6 +104,7 @@ def test_a_state_never_sees_the_token_that_it_predicts():
 @pytest.mark.parametrize("outputs", [3, 40])
 def test_the_cpus_fast_product_has_the_values_and_gradients_of_the_plain_one(monkeypatch, outputs):
     monkeypatch.setattr(products, "WORTH_ONEDNN", 0)
+    monkeypatch.setattr(products, "ONEDNN", torch.backends.mkldnn.is_available())
     inputs = [torch.randn(shape, requires_grad=True) for shape in ((2, 7, 16), (outputs, 16), (outputs,))]
     fast, plain = products.linear(*inputs), torch.nn.functional.linear(*inputs)
     torch.testing.assert_close(fast, plain)
