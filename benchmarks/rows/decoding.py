@@ -65,7 +65,7 @@ def _compare(
     options: Options, title: str, task: dict[str, Any], sizes: tuple[int, ...], checked: int
 ) -> Iterator[Result]:
     lines = len(task["sentences"])
-    task = task | {"samples": SAMPLES, "beam": BEAM, "alpha": ALPHA, "compiled": False, "precision": "float32"}
+    task = task | {"samples": SAMPLES, "beam": BEAM, "alpha": ALPHA, "graphs": False, "precision": "float32"}
     task |= {"converted": tempfile.mkdtemp(dir=options.scratch), "layouts": _layouts(options, lines, sizes)}
     task |= {"warm_up": lines if options.gpu else max(1, lines // 16)}
     work(options, "convert_ctranslate2", task)
@@ -76,7 +76,7 @@ def _compare(
         task |= {"search": search}
         our_task = task | {"precision": "bfloat16"} if options.gpu else task
         their_task = task | {"precision": "float16"} if options.gpu else task
-        ours = _best(work(options, "decode_semaug", our_task | {"compiled": options.gpu}))
+        ours = _best(work(options, "decode_semaug", our_task | {"graphs": options.gpu}))
         theirs = _best(peer_work(options, "decode_ctranslate2", their_task, PACKED))
         lengths = [trial["tokens"] / (lines * outputs) for trial in (ours, theirs)]
         if task["fixed"] and lengths != [task["max_steps"]] * 2:

@@ -9,13 +9,11 @@ import torch
 
 from benchmarks.workers.task import Task, serve
 from semaug.data.ragged import Ragged
-from semaug.decoding.batching import decode
-from semaug.decoding.beam import beam_search
-from semaug.decoding.hypothesis import Hypothesis
+from semaug.decoding.hypotheses import Hypotheses
 from semaug.decoding.stepper import Stepper
 from semaug.ops.devices import keep_freed_memory
 from semaug.pretrained.opening import open_translator
-from semaug.settings.decoding import Sample
+from semaug.settings.decoding import Beam, Sample
 
 TRIALS = 2
 
@@ -35,24 +33,27 @@ def measure(task: Task) -> object:
     torch.set_num_threads(task.threads)
     if task.fixed:
         fix_length(task.max_steps)
-    translator = open_translator(task.model, task.device, task.precision, task.compiled)
+    translator = open_translator(task.model, task.device, task.precision, task.graphs)
     sentences = Ragged.of(task.sentences)
 
-    def search(part: Ragged) -> list[list[Hypothesis]]:
-        if task.search == "beam":
-            return decode(translator.model.network, part, task.beam, lambda step, _: beam_search(step, task.alpha))
-        sampling = Sample(hbar=math.inf, samples=1) if task.search == "greedy" else Sample(samples=task.samples)
-        return translator.sample_ids(part, np.arange(len(part)), sampling)
+    method = {
+        "greedy": Sample(hbar=math.inf, samples=1),
+        "sample": Sample(samples=task.samples),
+        "beam": Beam(beam=task.beam, length_penalty=task.alpha),
+    }[task.search]
+
+    def search(part: Ragged) -> Hypotheses:
+        return translator.generate_ids(part, np.arange(len(part)), method)
 
     if task.search == "greedy":
-        return [best.ids for [best] in search(sentences)]
+        return search(sentences).ids.tolist()
     search(sentences.take(np.arange(task.warm_up)))
     trials = []
     for _ in range(TRIALS):
         began = time.perf_counter()
-        groups = search(sentences)
+        found = search(sentences)
         seconds = time.perf_counter() - began
-        trials.append({"tokens": sum(len(one.ids) for group in groups for one in group), "seconds": seconds})
+        trials.append({"tokens": len(found.ids.ids), "seconds": seconds})
     return trials
 
 

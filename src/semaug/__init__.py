@@ -36,4 +36,4 @@ def load(
     # Imported here so that planning a workflow never imports torch.
     from semaug.pretrained.opening import open_translator
 
-    return open_translator(folder, device, precision, compiled=False, **options)
+    return open_translator(folder, device, precision, graphs=True, **options)

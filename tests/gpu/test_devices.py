@@ -9,11 +9,13 @@ from latent_toys import SIDES, TRAINING, batch_for, latent_models, loss_for
 from latent_toys import network as latent_network
 from toys import forget, make, network, packed, results, sentences, toy_config
 
+from semaug.decoding.replays import Replays
 from semaug.decoding.translator import Translator
 from semaug.models.folder import Model
-from semaug.settings.decoding import Sample
+from semaug.settings.decoding import Beam, Sample
 from semaug.settings.training import Adam, Engine, Muon
 from semaug.stages import runtime
+from semaug.text.codec import EOS
 from semaug.training.objective import Loss
 from semaug.training.step import Setup, Step, Update
 from semaug.training.terms import SemanticKL
@@ -85,7 +87,7 @@ def test_replayed_latent_updates_of_several_shapes_follow_eager_ones(kind, laten
 def test_a_gpu_draws_the_variants_that_a_cpu_does(kind, latent):
     def variants(device):
         translator = Translator(Model(latent_network(kind, latent).to(device), None, None, 63))
-        groups = translator.sample_ids(SIDES[0], np.arange(5), Sample(hbar=math.inf), draw_latents=True)
+        groups = translator.generate_ids(SIDES[0], np.arange(5), Sample(hbar=math.inf), draw_latents=True)
         return [one.ids[:5] for group in groups for one in group]
 
     assert variants("cuda") == variants("cpu")
@@ -104,14 +106,25 @@ def test_dropout_follows_the_seed_of_the_update(device, engine):
 
 
 @gpu
-@pytest.mark.parametrize("compiled", [False, True])
-def test_a_gpu_samples_what_a_cpu_does(compiled):
-    def samples(device, compiled):
-        translator = Translator(Model(network(scn=True).to(device), None, None, 63), compiled)
-        groups = translator.sample_ids(sentences([1, 9, 4, 30, 2]), np.arange(5), Sample(hbar=4))
-        return [one.ids for group in groups for one in group]
+@pytest.mark.parametrize("graphs", [False, True])
+@pytest.mark.parametrize(
+    "method", [Sample(hbar=4), Beam(beam=4, length_penalty=0.6, samples=2)], ids=["sample", "beam"]
+)
+def test_a_gpu_decodes_what_a_cpu_does(monkeypatch, graphs, method):
+    monkeypatch.setattr(Replays, "give_up", lambda _, error: pytest.fail(str(error)))
+    model = network(scn=True).requires_grad_(False)
+    model.decoder_norm.bias += 2.5 * model.target_embedding[EOS] / model.target_embedding[EOS].square().sum()
 
-    assert samples("cuda", compiled) == samples("cpu", False)
+    def found(device):
+        translator = Translator(Model(model.to(device), None, None, 63), graphs)
+        texts = [sentences([1, 9, 4, 30, 2] * count, seed=seed) for seed, count in enumerate((1, 1, 200))]
+        return [
+            ids for text in texts for ids in translator.generate_ids(text, np.arange(len(text)), method).ids.tolist()
+        ]
+
+    same = [ours == theirs for ours, theirs in zip(found("cuda"), found("cpu"), strict=True)]
+    assert all(same[:20])
+    assert np.mean(same) > 0.99  # rounding turns a few near ties
 
 
 @gpu

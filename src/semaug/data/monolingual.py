@@ -1,6 +1,7 @@
 """The folder of cleaned target-side text: its file names, in one place."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,9 @@ class Mono:
         return map_array(self.folder / "hashes", "<u8").reshape(-1, 2)
 
     def text(self, indices: Ints) -> list[str]:
-        return [bytes(line).decode() for line in Ragged.open(self.folder / "text", np.uint8).take(indices).tolist()]
+        lines = Ragged.open(self.folder / "text", np.uint8).take(indices)
+        text = lines.ids.tobytes()
+        return [text[start:end].decode() for start, end in pairwise(lines.offsets.tolist())]
 
     def append(self, text: list[str], ids: Ragged, lines: Ints, hashes: Hashes) -> None:
         Ragged.of([line.encode() for line in text], np.uint8).append_to(self.folder / "text")

@@ -31,13 +31,18 @@ def ranks(lengths: Ints) -> Ints:
 class Ragged:
     """Sentence i is `ids[offsets[i]:offsets[i + 1]]`, without EOS."""
 
-    ids: Ints  # int32, or the bytes of text
+    ids: Ints  # int32, the bytes of text, or a number for each step
     offsets: Ints  # int64
 
     @classmethod
     def of(cls, sentences: Sequence[Sequence[int]], dtype: DTypeLike = np.int32) -> Self:
         offsets = np.cumsum([0, *map(len, sentences)], dtype=np.int64)
         return cls(np.fromiter(chain.from_iterable(sentences), dtype, offsets[-1]), offsets)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        offsets = np.concatenate([[0], *(part.lengths for part in parts)]).cumsum()
+        return cls(np.concatenate([part.ids for part in parts]), offsets)
 
     @classmethod
     def open(cls, prefix: Path, dtype: DTypeLike = "<i4") -> Self:
@@ -77,11 +82,21 @@ class Ragged:
     def prefixed(self, token: int) -> Self:
         return type(self)(np.insert(self.ids, self.offsets[:-1], token), self.offsets + np.arange(len(self.offsets)))
 
-    def __add__(self, other: Self) -> Self:
-        offsets = np.concatenate([self.offsets, other.offsets[1:] + self.offsets[-1]])
-        return type(self)(np.concatenate([self.ids, other.ids]), offsets)
+    def equals(self, other: Self) -> NDArray[np.bool_]:
+        """Whether each sentence is the same as the other's in its place."""
+        same: NDArray[np.bool_] = self.lengths == other.lengths
+        ours, theirs = (one.take(np.flatnonzero(same)) for one in (self, other))
+        same[same] = np.diff(np.append(0, np.cumsum(ours.ids != theirs.ids))[ours.offsets]) == 0
+        return same
 
-    def tolist(self) -> list[list[int]]:
+    def joined(self, counts: Ints) -> Self:
+        """One sentence for each run of so many."""
+        return type(self)(self.ids, self.offsets[np.append(0, counts.cumsum())])
+
+    def __add__(self, other: Self) -> Self:
+        return self.concatenate([self, other])
+
+    def tolist(self) -> list[list[Any]]:
         ids, offsets = self.ids.tolist(), self.offsets.tolist()
         return [ids[start:end] for start, end in pairwise(offsets)]
 

@@ -1,7 +1,6 @@
 """The synthetic corpus as users get it. Each block is a gzip member, so files join end to end."""
 
 import gzip
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,7 +26,7 @@ class Block(NamedTuple):
     given: Sentences
     real: Ragged | None  # each line's own counterpart
     lines: Ints
-    facts: Sequence[tuple[float, int, int]]  # all but whether it is a copy
+    facts: NDArray[np.void]  # all but whether it is a copy
 
 
 class Written(NamedTuple):
@@ -56,14 +55,17 @@ def write(block: Block) -> Written:
     if not isinstance(ids, Ragged):
         ids = Ragged.of([codecs[0].encode(line) for line in ids] if codecs else [])
     samples = len(written) // len(given)
-    facts = np.array([(*fact, False) for fact in block.facts], FACTS)
+    facts = np.zeros(len(written), FACTS)
+    facts[list(block.facts.dtype.names or ())] = block.facts
     if block.real is not None:
-        real = block.real.tolist()
-        facts["copies"] = [one == real[i // samples] for i, one in enumerate(ids.tolist())]
+        facts["copies"] = ids.equals(block.real.take(np.arange(len(ids)) // samples))
     places = ((line, number) for line in block.lines.tolist() for number in range(1, samples + 1))
     texts = (
         (f"{line}\n" for line in written),
         (f"{line}\n" * samples for line in given),
-        (f"{line}\t{n}\t{fact[0]:.4f}\n" for (line, n), fact in zip(places, block.facts, strict=True)),
+        (
+            f"{line}\t{n}\t{total:.4f}\n"
+            for (line, n), total in zip(places, facts["log_probability"].tolist(), strict=True)
+        ),
     )
     return Written(ids, facts, [compress("".join(lines).encode()) for lines in texts])

@@ -1,6 +1,9 @@
-"""Decoding many sentences: sorted by length, in batches that fit the device."""
+"""Decoding many sentences: sorted by length, in batches that fit the device, on a CPU by several workers."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,53 +11,98 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from semaug.data.packing import lay_out
 from semaug.data.ragged import Ints, Ragged
-from semaug.decoding.hypothesis import Hypothesis
+from semaug.decoding.hypotheses import Hypotheses
+from semaug.decoding.replays import Replays
+from semaug.decoding.search import PLAIN, Batch, Pace, Search, finish
 from semaug.decoding.stepper import EXTRA_LENGTH, Stepper
 from semaug.errors import SemaugError
 from semaug.models.network import Network, aligned
 from semaug.models.rows import Rows
 from semaug.ops.devices import return_freed_memory
+from semaug.ops.graphs import CaptureError
+from semaug.ops.noise import keys_of
 
-CPU_BYTES = 1 << 29
+CPU_BYTES = 1 << 29  # for each worker
 CPU_HYPOTHESES = 768  # more no longer fit the processor's caches
 GPU_SHARE = 0.3  # of its memory
 GPU_HYPOTHESES = 16_384
+MOST_WORKERS = 8  # they take turns at the interpreter
+WORTH_A_WORKER = 64  # hypotheses
+REPLAYED_WIDTHS = 8  # a replayed batch is as wide as a multiple of this, so that more batches share a graph
+PROBED = 2  # sentences
 
-Searcher = Callable[[Stepper, Ints], list[list[Hypothesis]]]
 
-
-def one_a_row(sentences: Ragged, device: torch.device) -> Rows:
+def one_a_row(sentences: Ragged, device: torch.device, multiple: int = 1) -> Rows:
     count = len(sentences)
-    planes = np.zeros((count, 3, sentences.lengths.max() + 1), np.int32)
+    planes = np.zeros((count, 3, (sentences.lengths.max() // multiple + 1) * multiple), np.int32)
     lay_out(planes, sentences, np.arange(count), np.ones(count, int), np.zeros(count, int))
     return Rows.of(torch.from_numpy(planes).to(device))
 
 
-# Not cuDNN's attention, which prepares a plan for each new shape, and here every step has one.
+# Not cuDNN's attention, which prepares a plan for each new shape.
 @sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
-@torch.inference_mode()
-def decode(network: Network, sentences: Ragged, group: int, search: Searcher) -> list[list[Hypothesis]]:
-    """Run `search` on each batch, given with its sentences' indices. Results are in the order of `sentences`."""
-    lengths = sentences.lengths
-    waiting = np.argsort(-lengths, kind="stable")
-    results: list[list[Hypothesis]] = [[] for _ in waiting]
-    shrink = 1
-    while len(waiting):
-        batch = waiting[: max(1, _capacity(network, int(lengths[waiting[0]]), group) // shrink)]
+def decode(
+    network: Network,
+    sentences: Ragged,
+    search: Search[Any],
+    lines: Ints | None = None,
+    seed: int = 1,
+    replays: Replays | None = None,
+) -> Hypotheses:
+    """The hypotheses of `sentences`, in their order. A sentence's draws follow from the seed and its line's number."""
+    keys = keys_of(seed, torch.arange(len(sentences)) if lines is None else torch.tensor(lines, dtype=torch.long))
+
+    @torch.inference_mode()
+    def run(batch: Ints, pace: Pace) -> Hypotheses:
+        source = one_a_row(sentences.take(batch), network.device, 1 if pace is PLAIN else REPLAYED_WIDTHS)
+        return finish(Batch(search, Stepper(network, source, search.group), keys[batch].to(network.device)), pace)
+
+    def solve(batch: Ints) -> list[Hypotheses]:
+        """In halves if memory runs out, and without graphs if one fails."""
         try:
-            source = one_a_row(sentences.take(batch), network.device)
-            found = search(Stepper(network, source, group), batch)
+            return [run(batch, replays.pace if replays else PLAIN)]
+        except CaptureError as error:
+            assert replays
+            replays.give_up(error)
         except torch.OutOfMemoryError:
             if len(batch) == 1:
                 raise SemaugError("one sentence does not fit in the device's memory") from None
-            shrink *= 2
-            continue
-        for index, hypotheses in zip(batch, found, strict=True):
-            results[index] = hypotheses
-        waiting = waiting[len(batch) :]
-        if len(waiting) and source.tokens.is_cpu:
-            return_freed_memory()
-    return results
+        return [found for half in np.array_split(batch, min(2, len(batch))) for found in solve(half)]
+
+    order = np.argsort(-sentences.lengths, kind="stable")
+    workers = 1 if replays else _workers(network, len(order) * search.group)
+    batches = list(_batches(network, sentences.lengths, order, search.group, math.ceil(len(order) / workers)))
+    if replays and batches:
+        replays.check(type(search), lambda pace: run(order[-PROBED:], pace))
+    parts = [found for solved in _on_workers(solve, batches, workers) for found in solved]
+    if len(batches) > workers and network.device.type == "cpu":
+        return_freed_memory()
+    return Hypotheses.concatenate(parts, search.samples).take(np.argsort(order))
+
+
+def _workers(network: Network, hypotheses: int) -> int:
+    """Threads that each decode batches of their own never wait for each other, as those of one operation do."""
+    threads = torch.get_num_threads() if network.device.type == "cpu" else 1
+    most = max(1, min(MOST_WORKERS, hypotheses // WORTH_A_WORKER))
+    return threads // math.ceil(threads / most)
+
+
+def _on_workers(solve: Callable[[Ints], list[Hypotheses]], batches: list[Ints], count: int) -> list[list[Hypotheses]]:
+    if count == 1:
+        return list(map(solve, batches))
+    threads = torch.get_num_threads()
+    try:
+        with ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(threads // count,)) as workers:
+            return list(workers.map(solve, batches))
+    finally:
+        torch.set_num_threads(threads)  # which later threads start with
+
+
+def _batches(network: Network, lengths: Ints, waiting: Ints, group: int, most: int) -> Iterator[Ints]:
+    while len(waiting):
+        size = min(most, _capacity(network, int(lengths[waiting[0]]), group))
+        yield waiting[:size]
+        waiting = waiting[size:]
 
 
 def _capacity(network: Network, length: int, group: int) -> int:

@@ -1,14 +1,17 @@
 """Beam search as in tensor2tensor: of the 2K best extensions, K stay alive and the best K ended are kept."""
 
 import math
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from semaug.decoding.hypothesis import Hypothesis, collect
+from semaug.decoding.hypotheses import Hypotheses
+from semaug.decoding.search import Search
 from semaug.decoding.stepper import BANNED, Stepper
-from semaug.ops.linear import ALIGNMENT
+from semaug.ops.candidates import best_extensions
 from semaug.text.codec import BOS, EOS, PAD
 
 UNENDED = 1e6  # taken off the score of what the length limit cuts short, so that it only fills empty places
@@ -22,59 +25,54 @@ def length_penalty(length: Length, alpha: float) -> Length:
     return penalty
 
 
-def best_extensions(logits: Tensor, live: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The log-probabilities, parents and words [sentences, count] of the best extensions of `live`.
-
-    They lie in the `count` blocks of words with the best maxima, so only those are sorted.
-    """
-    log_probabilities = logits.log_softmax(-1, dtype=torch.float32).unflatten(-1, (-1, ALIGNMENT))
-    maxima = (log_probabilities.amax(-1) + live[..., None]).flatten(1)
-    blocks = maxima.topk(min(count, maxima.shape[1])).indices
-    per_parent = log_probabilities.shape[2]
-    inside = _pick(log_probabilities.flatten(1, 2), blocks)
-    totals, places = (inside + live.gather(1, blocks // per_parent)[..., None]).flatten(1).topk(count)
-    blocks = blocks.gather(1, places // ALIGNMENT)
-    return totals, blocks // per_parent, blocks % per_parent * ALIGNMENT + places % ALIGNMENT
+class Beams(NamedTuple):
+    live: Tensor  # [sentences, beam]: log-probabilities
+    last: Tensor  # and words
+    trail: Tensor  # [sentences, beam, steps, 2]: each step's parents and words, from which hypotheses are traced back
+    ended: Tensor  # [sentences, N, 5], best first: a score, log-probability and length, and the last parent and word
 
 
-def beam_search(stepper: Stepper, alpha: float, keep: int = 1) -> list[list[Hypothesis]]:
-    """The `keep` best hypotheses of each sentence, best first. The beam is the stepper's group.
+@dataclass(frozen=True)
+class BeamSearch(Search[Beams]):
+    """The N best hypotheses of each sentence, best first. It has finished once no live one could overtake those."""
 
-    A sentence is finished once no live hypothesis could still overtake those.
-    """
-    count, beam, device = len(stepper.sentences), stepper.group, stepper.sentences.device
-    ended_tokens = torch.full((count, keep, stepper.max_steps), PAD, device=device)
-    ended_scores = torch.full((count, keep), -math.inf, dtype=torch.float64, device=device)
-    ended_totals = torch.zeros(count, keep, device=device)
-    history = torch.full((count, beam, 1), BOS, device=device)
-    live = torch.zeros(count, beam, device=device)
-    live[:, 1:] = -math.inf
-    while len(rows := stepper.sentences):
-        totals, parents, words = best_extensions(stepper.step(history[..., -1]), live, 2 * beam)
+    group: int
+    alpha: float
+    samples: int = 1
+
+    def begin(self, stepper: Stepper, keys: Tensor) -> Beams:
+        last = keys.new_full((len(keys), self.group), BOS)
+        live = torch.zeros_like(last, dtype=torch.float32)
+        ended = keys.new_zeros(len(keys), self.samples, 5, dtype=torch.float64)
+        live[:, 1:] = ended[..., 0] = -math.inf
+        return Beams(live, last, keys.new_zeros(*last.shape, stepper.max_steps, 2, dtype=torch.int32), ended)
+
+    def advance(self, stepper: Stepper, state: Beams) -> Tensor:
+        totals, parents, words = best_extensions(stepper.step(state.last), state.live, 2 * self.group)
         totals = totals.masked_fill(totals < BANNED / 2, -math.inf)
-        history = torch.cat([_pick(history, parents), words[..., None]], dim=-1)
-        steps, ends = stepper.steps, words == EOS
-        at_limit = steps >= stepper.limits
+        steps, ends, at_limit = stepper.steps.double(), words == EOS, stepper.steps >= stepper.limits
 
-        scores = totals.double() / length_penalty(float(steps), alpha) - UNENDED * ~ends
+        scores = totals / length_penalty(steps, self.alpha) - UNENDED * ~ends
         scores = scores.masked_fill(~(ends | at_limit[:, None]), -math.inf)
-        scores, best = torch.cat([ended_scores[rows], scores], dim=1).sort(descending=True, stable=True)
-        best = best[:, :keep]
-        candidates = torch.cat([ended_tokens[rows, :, :steps], history[..., 1:]], dim=1)
-        ended_tokens[rows, :, :steps] = _pick(candidates, best)
-        ended_totals[rows] = torch.cat([ended_totals[rows], totals], dim=1).gather(1, best)
-        ended_scores[rows] = scores[:, :keep]
+        ended = torch.cat([state.ended, torch.stack([scores, totals, steps.expand_as(scores), parents, words], -1)], 1)
+        best = ended[..., 0].argsort(dim=1, descending=True, stable=True)[:, : self.samples, None]
+        state.ended.copy_(ended.gather(1, best.expand_as(state.ended)))
 
-        live, best = totals.masked_fill(ends, -math.inf).topk(beam)
-        history = _pick(history, best)
-        stepper.reorder(parents.gather(1, best))
-        finished = at_limit | (scores[:, keep - 1] >= live[:, 0] / length_penalty(stepper.limits, alpha))
-        live = live.masked_fill(finished[:, None], -math.inf)  # it may wait in the batch, but cannot change
-        if (stay := stepper.retire(finished)) is not None:
-            history, live = history[stay], live[stay]
-    return collect(ended_tokens[..., : stepper.steps], ended_totals, torch.zeros_like(ended_totals).long(), None)
+        live, best = totals.masked_fill(ends, -math.inf).topk(self.group)
+        parents, words = parents.gather(1, best), state.last.copy_(words.gather(1, best))
+        state.trail.index_copy_(2, stepper.steps - 1, torch.stack([parents, words], -1).int()[:, :, None])
+        stepper.decoding.reorder(parents)
+        finished = at_limit | (state.ended[:, -1, 0] >= live[:, 0] / length_penalty(stepper.limits, self.alpha))
+        state.live.copy_(live).masked_fill_(finished[:, None], -math.inf)
+        return finished
 
-
-def _pick(lists: Tensor, chosen: Tensor) -> Tensor:
-    """[sentences, m, n] at the indices [sentences, k] of its middle dimension."""
-    return lists.gather(1, chosen[..., None].expand(-1, -1, lists.shape[2]))
+    def collect(self, state: Beams, steps: int) -> Hypotheses:
+        trail, ended = state.trail[:, :, :steps].cpu().numpy(), state.ended.cpu()
+        lengths, parents, words = np.moveaxis(ended[..., 2:].long().numpy(), -1, 0)
+        tokens, sentences = np.full((*lengths.shape, steps), PAD, np.int32), np.arange(len(trail))[:, None]
+        for step in reversed(range(steps)):
+            earlier = trail[sentences, parents, step]
+            before_last = step < lengths - 1
+            tokens[..., step] = np.where(before_last, earlier[..., 1], np.where(step < lengths, words, PAD))
+            parents = np.where(before_last, earlier[..., 0], parents)
+        return Hypotheses.of(torch.from_numpy(tokens), ended[..., 1])

@@ -1,28 +1,58 @@
 """Controllable sampling: Wei et al. (2020), section 3.2."""
 
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
-from semaug.decoding.hypothesis import Hypothesis, collect
+from semaug.decoding.hypotheses import Hypotheses
+from semaug.decoding.search import Search
 from semaug.decoding.stepper import Stepper
-from semaug.ops.gate import Chooser
+from semaug.models.encoder_decoder import LatentDecoding
+from semaug.ops.gate import choose
+from semaug.ops.noise import branch, uniforms
 from semaug.text.codec import BOS, EOS, PAD
 
 
-def sample(stepper: Stepper, noise: Tensor, hbar: float, min_p: float, chooser: Chooser) -> list[list[Hypothesis]]:
-    """One sample for each hypothesis of the stepper. `noise` is [sentences, group, steps] of uniforms."""
-    tokens = torch.full_like(noise, PAD, dtype=torch.long)
-    log_probabilities, entropies = torch.zeros_like(noise[..., 0]), torch.zeros_like(noise)
-    drawn = torch.zeros_like(tokens[..., 0])
-    last, alive = torch.full_like(drawn, BOS), torch.ones_like(drawn, dtype=torch.bool)
-    while len(rows := stepper.sentences):
-        step = stepper.steps
-        choice = chooser(stepper.step(last), noise[rows, :, step], hbar, min_p)
-        tokens[rows, :, step] = last = choice.token.masked_fill(~alive, PAD)
-        log_probabilities[rows] += choice.log_probability * alive
-        drawn[rows] += choice.drawn & alive
-        entropies[rows, :, step] = choice.entropy
-        alive = alive & (last != EOS) & (stepper.steps < stepper.limits[:, None])
-        if (stay := stepper.retire(~alive.any(1))) is not None:
-            last, alive = last[stay], alive[stay]
-    return collect(tokens[..., : stepper.steps], log_probabilities, drawn, entropies[..., : stepper.steps])
+class Samples(NamedTuple):
+    noise: Tensor  # these three are [sentences, group, steps]
+    tokens: Tensor
+    entropies: Tensor
+    totals: Tensor  # and these [sentences, group]
+    last: Tensor
+    ended: Tensor
+
+
+@dataclass(frozen=True)
+class Sampling(Search[Samples]):
+    """N independent samples of each sentence. With an infinite ħ it is greedy search."""
+
+    samples: int
+    hbar: float
+    min_p: float = 0
+    draw_latents: bool = False
+
+    @property
+    def group(self) -> int:
+        return self.samples
+
+    def begin(self, stepper: Stepper, keys: Tensor) -> Samples:
+        keys = branch(keys, self.samples)
+        if self.draw_latents and isinstance(stepper.decoding, LatentDecoding):
+            stepper.decoding.keys = keys
+        noise, last = uniforms(keys, stepper.max_steps), torch.full_like(keys, BOS)
+        tokens, totals = torch.full_like(noise, PAD, dtype=torch.int32), noise.new_zeros(keys.shape)
+        return Samples(noise, tokens, torch.zeros_like(noise), totals, last, last == EOS)
+
+    def advance(self, stepper: Stepper, state: Samples) -> Tensor:
+        step = stepper.steps.clone()
+        choice = choose(stepper.step(state.last), state.noise.index_select(2, step)[..., 0], self.hbar, self.min_p)
+        state.last.copy_(choice.token).masked_fill_(state.ended, PAD)
+        state.tokens.index_copy_(2, step, state.last.int()[..., None])
+        state.entropies.index_copy_(2, step, choice.entropy[..., None])
+        state.totals.add_(choice.log_probability.masked_fill(state.ended, 0))
+        return state.ended.logical_or_((state.last == EOS) | (stepper.steps >= stepper.limits[:, None])).all(1)
+
+    def collect(self, state: Samples, steps: int) -> Hypotheses:
+        return Hypotheses.of(state.tokens[..., :steps], state.totals, state.entropies[..., :steps], self.hbar)

@@ -9,45 +9,42 @@ from semaug.text.codec import BOS, EOS, PAD, UNK
 
 EXTRA_LENGTH = 50  # an output may be this many tokens longer than its source
 BANNED = -1e9  # as a logit: finite, so that 0 · log 0 is 0
-RETIRE_SHARE = 0.15  # finished sentences leave together once they are this share of the batch
 
 
 class Stepper:
-    """The state of decoding a batch that has one sentence a row."""
+    """The decoder's side of a batch that has one sentence a row. It counts its steps on the device."""
 
     def __init__(self, network: Network, source: Rows, group: int) -> None:
-        self.group = group
-        self.steps = 0  # taken so far
-        count, length = source.tokens.shape
-        self.max_steps = length - 1 + EXTRA_LENGTH
-        device = source.tokens.device
-
-        self.sentences = torch.arange(count, device=device)  # those still in the batch
+        self.group, self.device = group, source.tokens.device
+        self.max_steps = source.tokens.shape[1] - 1 + EXTRA_LENGTH
+        self.steps = source.tokens.new_zeros(1)  # taken so far
         self.limits = source.segments.sum(1) - 1 + EXTRA_LENGTH
         self.decoding = network.begin(source, group, self.max_steps)
 
-        types = torch.arange(aligned(network.target_types), device=device)
-        banned = (types == PAD) | (types == BOS) | (types == UNK) | (types >= network.target_types)
-        self._bans = (banned * BANNED).to(network.dtype)
-        self._first_bans = self._bans.masked_fill(types == EOS, BANNED)
+        self._bans = torch.zeros(aligned(network.target_types), dtype=network.dtype, device=self.device)
+        for banned in (PAD, BOS, EOS, UNK, slice(network.target_types, None)):
+            self._bans[banned].fill_(BANNED)
+
+    def __len__(self) -> int:
+        return len(self.limits)
 
     def step(self, tokens: Tensor) -> Tensor:
         """The logits [sentences, group, types] of what follows `tokens` [sentences, group]."""
-        bans = self._bans if self.steps else self._first_bans
+        logits = self.decoding.step(tokens, self._bans)
+        self._bans[EOS].zero_()  # only the first step may not end
         self.steps += 1
-        return self.decoding.step(tokens, bans)
+        return logits
 
-    def reorder(self, parents: Tensor) -> None:
-        self.decoding.reorder(parents)
+    def fix(self) -> list[Tensor]:
+        """Give all further steps one shape. Returns the tensors that they read and write, but for the weights."""
+        return [self.steps, self.limits, self._bans, *self.decoding.fix()]
 
-    def retire(self, finished: Tensor) -> Tensor | None:
-        """Drop the finished sentences if there are enough, and then say which stay. This waits for the device."""
+    def retire(self, finished: Tensor) -> Tensor:
+        """Drop the finished sentences, and say which stay. This waits for the device."""
         stay = (~finished).nonzero()[:, 0]
-        if len(stay) > (1 - RETIRE_SHARE) * len(finished):
-            return None
         # Those that stay from the back fill the gaps at the front, so most of a cache does not move.
         gaps = finished[: len(stay)].nonzero()[:, 0]
         stay = torch.arange(len(stay), device=stay.device).index_copy(0, gaps, stay[len(stay) - len(gaps) :])
         self.decoding.keep(stay, gaps)
-        self.sentences, self.limits = self.sentences[stay], self.limits[stay]
+        self.limits = self.limits[stay]
         return stay

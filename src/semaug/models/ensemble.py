@@ -37,6 +37,10 @@ class Ensemble(Network):
     def target_types(self) -> int:
         return self.members[0].target_types
 
+    @property
+    def replayable(self) -> bool:
+        return all(member.replayable for member in self.members)
+
     def sentence_bytes(self, length: int, group: int, steps: int) -> int:
         logits = group * aligned(self.target_types) * 12  # a member's, on their way into the mean
         return sum(member.sentence_bytes(length, group, steps) + logits for member in self.members)
@@ -62,3 +66,6 @@ class EnsembleDecoding(Decoding):
     def keep(self, stay: Tensor, gaps: Tensor) -> None:
         for member in self._members:
             member.keep(stay, gaps)
+
+    def fix(self) -> list[Tensor]:
+        return [tensor for member in self._members for tensor in member.fix()]

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu, relu, silu
 
 from semaug.models.architecture import Activation, Architecture
-from semaug.ops.attention import attend, split_heads
+from semaug.ops.attention import Cache, attend, split_heads
 from semaug.ops.dropout import Dropout
 from semaug.ops.linear import Linear
 
@@ -37,16 +37,12 @@ class SelfAttention(Block):
         self.query_key_value = Linear(shape.width, 3 * shape.width)
         self.output = Linear(shape.width, shape.width)
 
-    def forward(self, x: Tensor, mask: Tensor, cache: Tensor | None = None) -> Tensor:
-        """`x` after attending to itself.
-
-        `cache` [2, rows, heads, n, ·] holds earlier keys and values, and at its end room for those of `x`.
-        """
+    def forward(self, x: Tensor, mask: Tensor, cache: Cache | None = None) -> Tensor:
+        """`x` after attending to itself, and to what is in the `cache`."""
         projected = split_heads(self.query_key_value(self.enter(x)), 3, self.heads)
         query, key, value = projected.unbind()
         if cache is not None:
-            cache[..., -x.shape[1] :, :] = projected[1:]
-            key, value = cache.unbind()
+            key, value = cache.keys_and_values.index_copy_(3, cache.columns, projected[1:]).unbind()
         return self.leave(x, self.output(attend(query, key, value, mask)))
 
 
@@ -96,6 +92,6 @@ class DecoderLayer(nn.Module):
         self.cross_attention = CrossAttention(shape)
         self.feed_forward = FeedForward(shape)
 
-    def forward(self, x: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor, cache: Tensor | None) -> Tensor:
+    def forward(self, x: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor, cache: Cache | None) -> Tensor:
         x = self.attention(x, mask, cache)
         return self.feed_forward.forward(self.cross_attention(x, memory, memory_mask))

@@ -21,7 +21,12 @@ class Output(NamedTuple):
     bias: Tensor | None
 
     def logits(self, states: Tensor, bans: Tensor) -> Tensor:
-        return linear(states, self.weight, bans if self.bias is None else bans + self.bias)
+        if self.bias is not None or not states.is_cpu:
+            return linear(states, self.weight, bans if self.bias is None else bans + self.bias)
+        logits = linear(states, self.weight)  # a CPU adds a bias in a pass of its own, and bans lie at the two ends
+        for end in (slice(ALIGNMENT), slice(max(ALIGNMENT, len(bans) - ALIGNMENT), None)):
+            logits[..., end] += bans[end]
+        return logits
 
 
 class Decoding(ABC):
@@ -42,6 +47,10 @@ class Decoding(ABC):
     def keep(self, stay: Tensor, gaps: Tensor) -> None:
         """Go on with the sentences `stay`, in that order. Only at the places `gaps` is `stay[i]` not `i`."""
 
+    def fix(self) -> list[Tensor]:
+        """Give all further steps one shape, and return the tensors that they use. Only if `Network.replayable`."""
+        raise NotImplementedError
+
 
 class Network(nn.Module, ABC):
     """A translation model, as a search sees it. Its ids are those of `text.codec`: PAD, BOS, EOS and UNK come first."""
@@ -53,6 +62,11 @@ class Network(nn.Module, ABC):
     @property
     def dtype(self) -> torch.dtype:
         return next(self.parameters()).dtype
+
+    @property
+    def replayable(self) -> bool:
+        """Whether its decoding can take steps of one shape that change tensors only in place."""
+        return False
 
     @property
     @abstractmethod

@@ -8,12 +8,14 @@ from torch import Tensor, nn
 
 from semaug.data.packing import slots
 from semaug.models.architecture import Architecture
-from semaug.models.encoder_decoder import EncoderDecoder, LatentDecoding, of_parents, previous_tokens, words
+from semaug.models.encoder_decoder import EncoderDecoder, previous_tokens, words
+from semaug.models.kv_cache import KVCache
 from semaug.models.latents import Draw, Latent, SentenceLatent
 from semaug.models.layers import DecoderLayer, EncoderLayer
 from semaug.models.network import Decoding, Output, aligned
 from semaug.models.rows import Rows, additive, earlier_in_sentence, later_in_sentence, same_sentence
 from semaug.models.scn import SCN
+from semaug.ops.attention import Cache
 from semaug.ops.dropout import Dropout
 from semaug.ops.linear import Linear
 
@@ -46,6 +48,10 @@ class Transformer(EncoderDecoder):
     @property
     def output(self) -> Output:
         return Output(self.target_embedding, self.output_bias)
+
+    @property
+    def replayable(self) -> bool:
+        return self.sentence_latent is None
 
     def slots(self, width: int) -> int:
         return slots(width)
@@ -83,7 +89,7 @@ class Transformer(EncoderDecoder):
         mask: Tensor,
         memories: Sequence[Tensor],
         memory_mask: Tensor,
-        caches: Sequence[Tensor] | None,
+        caches: Sequence[Cache] | None,
         w: Tensor | None,
         ahead: Tensor | None,
         noise: Tensor | None,
@@ -115,58 +121,6 @@ class Transformer(EncoderDecoder):
 
     def begin(self, source: Rows, group: int, steps: int) -> Decoding:
         return KVCache(self, self.read(source, slots=2), source, group, steps)
-
-
-class KVCache(LatentDecoding):
-    """The keys and values of a batch that is being decoded.
-
-    A sentence's hypotheses are the queries of one attention call. They share the source's keys, and one cache in
-    which a mask picks out each one's ancestors, so beam search never moves the cache.
-    """
-
-    def __init__(self, network: Transformer, states: Tensor, source: Rows, group: int, steps: int) -> None:
-        super().__init__(network, states, source, group)
-        self._network = network
-        self._w: Tensor | None = None
-        count, a = len(source.tokens), network.architecture
-        self._memories = [memory.contiguous() for memory in network.remember(states)]
-        self._memory_mask = source.segments.bool()[:, None, None, :]
-        shape = (2, count, a.heads, steps * group, a.width // a.heads)
-        self._caches = [memory.new_empty(shape) for memory in self._memories]
-        self._ancestors = torch.eye(group, dtype=torch.bool, device=source.tokens.device).repeat(count, 1, steps)
-
-    def step(self, tokens: Tensor, bans: Tensor) -> Tensor:
-        end = (self._steps + 1) * self._group
-        if not self._steps:
-            self._w = self._draw_w()
-        states, _ = self._network.decode(
-            tokens,
-            tokens.new_full((1, 1), self._steps),
-            self._ancestors[:, None, :, :end],
-            self._memories,
-            self._memory_mask,
-            [cache[..., :end, :] for cache in self._caches],
-            self._w,
-            None,
-            self._noise(self._steps + 1) if self._network.word_latent else None,
-        )
-        self._steps += 1
-        return self._network.output.logits(states, bans)
-
-    def reorder(self, parents: Tensor) -> None:
-        past = self._ancestors[..., : self._steps * self._group]
-        past.copy_(of_parents(past, parents))
-        self._w = None if self._w is None else of_parents(self._w, parents)
-
-    def keep(self, stay: Tensor, gaps: Tensor) -> None:
-        super().keep(stay, gaps)
-        self._w = None if self._w is None else self._w[stay]
-        movers = stay[gaps]
-        for tensor in (*self._memories, *(cache[..., : self._steps * self._group, :] for cache in self._caches)):
-            tensor[:, gaps] = tensor[:, movers]
-        self._memories = [memory[:, : len(stay)] for memory in self._memories]
-        self._caches = [cache[:, : len(stay)] for cache in self._caches]
-        self._memory_mask, self._ancestors = self._memory_mask[stay], self._ancestors[stay]
 
 
 def _standard(x: Tensor) -> Tensor:

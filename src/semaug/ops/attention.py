@@ -1,10 +1,19 @@
 """Scaled dot-product attention, with a faster form for a CPU."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.nn.functional import pad, scaled_dot_product_attention
 
 VECTOR = 16  # a CPU's softmax is eight times slower on rows shorter than this
+
+
+class Cache(NamedTuple):
+    """The keys and values of a decoder's earlier steps."""
+
+    keys_and_values: Tensor  # [2, rows, heads, n, ·]
+    columns: Tensor  # where those of this step go: one for each query, in a run. No query sees a later column
 
 
 def split_heads(x: Tensor, parts: int, heads: int) -> Tensor:
@@ -15,7 +24,7 @@ def split_heads(x: Tensor, parts: int, heads: int) -> Tensor:
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
     """The heads' weighted values, side by side. `mask` is added to the scores."""
     if query.is_cpu:  # on rows this short, its fused kernel is up to five times slower
-        scores, keys = (query @ key.mT).mul_(query.shape[-1] ** -0.5).add_(mask), key.shape[-2]
+        scores, keys = mask.add(query @ key.mT, alpha=query.shape[-1] ** -0.5), key.shape[-2]
         if keys < VECTOR:
             scores = pad(scores, (0, VECTOR - keys), value=-torch.inf)
         weights = scores.softmax(-1)

@@ -98,9 +98,10 @@ def keep_freed_memory() -> None:
     This holds for the whole process, so it is for commands, not for library calls.
     """
     if GLIBC:
-        trim_threshold, mmap_threshold = -1, -3
+        trim_threshold, mmap_threshold, arenas = -1, -3, -8
         for option in (trim_threshold, mmap_threshold):
             GLIBC.mallopt(option, 1 << 28)
+        GLIBC.mallopt(arenas, 1)  # a thread's own arena would ignore those for anything large
 
 
 def return_freed_memory() -> None:

@@ -1,6 +1,5 @@
 """The entropy gate of controllable sampling, which chooses each next word."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -15,10 +14,6 @@ class Choice(NamedTuple):
     token: Tensor
     log_probability: Tensor
     entropy: Tensor
-    drawn: Tensor
-
-
-Chooser = Callable[[Tensor, Tensor, float, float], Choice]
 
 
 def choose(logits: Tensor, uniform: Tensor, hbar: float, min_p: float = 0) -> Choice:
@@ -34,18 +29,22 @@ def choose(logits: Tensor, uniform: Tensor, hbar: float, min_p: float = 0) -> Ch
     blocks = p.unflatten(-1, (-1, ALIGNMENT))
     highest, best_block = blocks.amax(-1).max(-1)
     # log p = logits - log Z, and the most probable word gives log Z without a second pass of exponentials.
-    log_z = logits.amax(-1) - highest.log()
-    entropy = (log_z - torch.linalg.vecdot(p, logits)).clamp(min=0)
+    log_z = _block(logits.unflatten(-1, (-1, ALIGNMENT)), best_block).amax(-1) - highest.log()
+    entropy = (log_z - (p[..., None, :] @ logits[..., None, :].mT)[..., 0, 0]).clamp(min=0)
     drawn = entropy >= hbar
 
     if min_p:
         blocks = blocks * (blocks >= highest.clamp(max=min_p)[..., None, None])
     drawn_block, remainder = _invert(blocks.sum(-1), uniform)
     block = torch.where(drawn, drawn_block, best_block)
-    inside = blocks.gather(-2, block[..., None, None].expand(*block.shape, 1, ALIGNMENT)).squeeze(-2)
+    inside = _block(blocks, block)
     word = torch.where(drawn, _invert(inside, remainder)[0], inside.argmax(-1))
     log_probability = inside.gather(-1, word[..., None]).squeeze(-1).log()
-    return Choice(block * ALIGNMENT + word, log_probability, entropy, drawn)
+    return Choice(block * ALIGNMENT + word, log_probability, entropy)
+
+
+def _block(blocks: Tensor, index: Tensor) -> Tensor:
+    return blocks.gather(-2, index[..., None, None].expand(*index.shape, 1, ALIGNMENT)).squeeze(-2)
 
 
 def _invert(masses: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,12 +1,12 @@
 """Replaying a function as a CUDA graph."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 
 import torch
 from torch import Tensor
 
 TOLERANCE = 0.05  # of the change that a call makes, for products in bfloat16
-EAGER_CALLS = 3  # in which kernels are compiled and tuned, and the optimiser makes its state
 
 
 class CaptureError(RuntimeError):
@@ -19,9 +19,13 @@ class Graphs:
     def __init__(self) -> None:
         self.stream = torch.cuda.Stream()
         self.pool = torch.cuda.graph_pool_handle()
+        self.first: torch.cuda.CUDAGraph | None = None  # a pool cannot be used again once all its graphs are gone
 
     def of(self, function: Callable[[], None], state: Sequence[Tensor] = ()) -> "Graphed":
         return Graphed(function, self, state)
+
+    def quickly(self, function: Callable[[], None]) -> "Graphed":
+        return QuicklyGraphed(function, self, ())
 
 
 class Graphed:
@@ -31,15 +35,17 @@ class Graphed:
     Given all the `state` that it changes, the record must first do to that state what the function does.
     """
 
+    EAGER_CALLS = 3  # in which kernels are compiled and tuned, and the optimiser makes its state
+
     def __init__(self, function: Callable[[], None], graphs: Graphs, state: Sequence[Tensor]) -> None:
         self._function, self._state = function, state
         self._calls = 0
-        self._stream, self._pool = graphs.stream, graphs.pool
+        self._graphs, self._stream = graphs, graphs.stream
         self._graph = torch.cuda.CUDAGraph()
 
     def __call__(self) -> None:
         self._calls += 1
-        if self._calls <= EAGER_CALLS:
+        if self._calls <= self.EAGER_CALLS:
             self._stream.wait_stream(torch.cuda.current_stream())
             try:
                 with torch.cuda.stream(self._stream):
@@ -47,7 +53,7 @@ class Graphed:
             finally:
                 torch.cuda.current_stream().wait_stream(self._stream)
             return
-        if self._calls == EAGER_CALLS + 1:
+        if self._calls == self.EAGER_CALLS + 1:
             self._capture()
             if self._state:
                 self._check()
@@ -69,7 +75,7 @@ class Graphed:
         """Record the function. A failure may leave torch on its stream, and the generator in its mode for capturing."""
         before = torch.cuda.current_stream()
         try:
-            with torch.cuda.graph(self._graph, pool=self._pool, stream=self._stream):
+            with self._recording():
                 self._function()
         except torch.OutOfMemoryError:
             raise
@@ -78,3 +84,23 @@ class Graphed:
             generator = torch.cuda.default_generators[torch.cuda.current_device()]
             generator.graphsafe_set_state(generator.clone_state())
             raise CaptureError(str(error)) from error
+        self._graphs.first = self._graphs.first or self._graph
+
+    def _recording(self) -> AbstractContextManager[object]:
+        return torch.cuda.graph(self._graph, pool=self._graphs.pool, stream=self._stream)
+
+
+class QuicklyGraphed(Graphed):
+    """A function that is replayed only some dozen times. Its recording neither waits nor empties the allocator."""
+
+    EAGER_CALLS = 1
+
+    @contextmanager
+    def _recording(self) -> Iterator[None]:
+        self._stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self._stream):
+            self._graph.capture_begin(pool=self._graphs.pool, capture_error_mode="thread_local")
+            try:
+                yield
+            finally:
+                self._graph.capture_end()

@@ -1,21 +1,15 @@
 """Random numbers that are functions of counters, so that batching, sharding and the device change no draw."""
 
-from typing import TypeVar
-
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-Keys = TypeVar("Keys", NDArray[np.int64], Tensor)
+
+def branch(keys: Tensor, count: int) -> Tensor:
+    """So many new keys for each, along a new last dimension."""
+    return mix(keys[..., None] + torch.arange(count, device=keys.device))
 
 
-def branch(keys: Keys, counters: Keys) -> Keys:
-    """A new key for each of `counters`, along a new last dimension."""
-    return mix(keys[..., None] + counters)
-
-
-def mix(x: Keys) -> Keys:
+def mix(x: Tensor) -> Tensor:
     """SplitMix64 on signed integers, which is all that torch can multiply."""
     x = (x + 1) * (0x9E3779B97F4A7C15 - 2**64)
     x = (x ^ _high_bits(x, 34)) * (0xBF58476D1CE4E5B9 - 2**64)
@@ -23,22 +17,21 @@ def mix(x: Keys) -> Keys:
     return x ^ _high_bits(x, 33)
 
 
-def _high_bits(x: Keys, count: int) -> Keys:
-    bits: Keys = (x >> (64 - count)) & (2**count - 1)
-    return bits
+def _high_bits(x: Tensor, count: int) -> Tensor:
+    return (x >> (64 - count)) & (2**count - 1)
 
 
-def keys_of(seed: int, lines: NDArray[np.integer], samples: int) -> NDArray[np.int64]:
-    """[lines, samples]"""
-    return np.asarray(branch(branch(mix(np.array([seed])), lines.astype(np.int64)), np.arange(samples))[0])
+def keys_of(seed: int, lines: Tensor) -> Tensor:
+    """A key for each line's number."""
+    return mix(mix(lines.new_tensor(seed)) + lines)
 
 
-def uniforms(seed: int, lines: NDArray[np.integer], samples: int, steps: int) -> NDArray[np.float32]:
-    """[lines, samples, steps] numbers in [0, 1), each a function of its seed, line, sample and step alone."""
-    return np.asarray(_high_bits(branch(keys_of(seed, lines, samples), np.arange(steps)), 24) / 2**24, np.float32)
+def uniforms(keys: Tensor, size: int) -> Tensor:
+    """`size` numbers in [0, 1) for each key."""
+    return _high_bits(branch(keys, size), 24) / 2**24
 
 
 def normals(keys: Tensor, size: int) -> Tensor:
     """`size` standard normal numbers for each key."""
-    bits = _high_bits(branch(keys, torch.arange(size, device=keys.device)), 23)
+    bits = _high_bits(branch(keys, size), 23)
     return torch.erfinv((bits + 0.5) / 2**22 - 1) * 2**0.5

@@ -23,7 +23,7 @@ def open_translator(
     models: str | Path | Sequence[str | Path],
     device: Device,
     precision: Precision,
-    compiled: bool = False,
+    graphs: bool = True,
     **options: str | None,
 ) -> Translator:
     """A translator of one model, or of the ensemble of several. `options` go to each."""
@@ -34,7 +34,7 @@ def open_translator(
     members = [open_model(name, **options) for name in names]
     opened = Ensemble.of(members, names) if members[1:] else members[0]
     opened.network.to(place, dtype).eval()
-    return Translator(opened, compiled)
+    return Translator(opened, graphs)
 
 
 def open_model(model: str | Path, **options: str | None) -> Model[Network]:

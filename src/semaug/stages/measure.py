@@ -1,11 +1,12 @@
 """Measuring a reverse model's sources for the validation targets."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from semaug.data.prepared import Prepared
-from semaug.decoding.hypothesis import Hypothesis
+from semaug.decoding.hypotheses import Hypothesis
 from semaug.decoding.translator import Translator
 from semaug.evaluation.diversity import diversity
 from semaug.files import write_json
@@ -26,14 +27,14 @@ def measure(job: Measure, space: Workspace) -> Measured:
     prepared, translator, method = Prepared(job.prepared), open_models(job, job.teachers, 1), job.method
     pairs = [pair for pair in zip(prepared.valid(0), prepared.valid(1), strict=True) if all(map(str.strip, pair))]
     real, targets = [source for source, _ in pairs], [target for _, target in pairs]
-    groups = translator.generate(targets, method)
+    found = translator.generate(targets, method)
     if isinstance(method, Beam):  # a beam of one is greedy sampling, which has entropies
-        groups = [[one._replace(entropies=one.entropies[:0]) for one in group] for group in groups]
+        found = replace(found, entropies=found.entropies.take(np.arange(found.facts.size), limit=0))
     in_form = prepared.codec(0).reference  # a model from elsewhere knows nothing of lower case
-    samples = [[in_form(translator.text(one)) for one in group] for group in groups]
+    samples = [list(map(in_form, group)) for group in translator.texts(found)]
     write_json(space.out / SAMPLES, dict(zip(real, samples, strict=True)))
-    steps, drawn = (sum(getattr(one, name) for group in groups for one in group) for name in ("steps", "drawn"))
-    entropies = np.concatenate([one.entropies for group in groups for one in group])
+    steps, drawn = (int(found.facts[name].sum()) for name in ("steps", "drawn"))
+    entropies, shown = found.entropies.ids, np.arange(0, len(pairs), math.ceil(len(pairs) / EXAMPLES))
     return Measured(
         method=method,
         **diversity(samples, real, prepared.languages[0]),
@@ -43,22 +44,22 @@ def measure(job: Measure, space: Workspace) -> Measured:
             {
                 "target": targets[i],
                 "real": real[i],
-                "samples": [_tokens(translator, one, method.hbar or 0) for one in groups[i]],
+                "samples": [_tokens(translator, one, method.hbar or 0) for one in group],
             }
-            for i in range(0, len(pairs), math.ceil(len(pairs) / EXAMPLES))
+            for i, group in zip(shown, found.take(shown), strict=True)
         ],
     )
 
 
 def _tokens(translator: Translator, sample: Hypothesis, hbar: float) -> list[Token]:
     """The text that each step adds, its entropy, and whether it was drawn. The last step may add only the end."""
-    if not len(sample.entropies):
-        return [(translator.text(sample), None, False)]
-    whole, done = translator.text(sample), 0
+    whole, done = translator.model.target.decode(sample.ids), 0
+    if not sample.entropies:
+        return [(whole, None, False)]
     tokens: list[Token] = []
     for step, entropy in enumerate(sample.entropies, 1):
         text = translator.model.target.decode(sample.ids[:step])
         end = max(done, len(text)) if whole.startswith(text) else done  # a piece may be part of a character
-        tokens.append((whole[done:end], round(float(entropy), 2), bool(entropy >= hbar)))
+        tokens.append((whole[done:end], round(entropy, 2), bool(np.float32(entropy) >= hbar)))
         done = end
     return tokens

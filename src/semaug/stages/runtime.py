@@ -9,7 +9,6 @@ from semaug.decoding.translator import Translator
 from semaug.gpus import local_gpus
 from semaug.jobs.base import Computation
 from semaug.jobs.workspace import Workspace
-from semaug.ops.compiling import accelerated
 from semaug.ops.devices import choose_device, describe, keep_freed_memory
 from semaug.pretrained.opening import open_translator
 from semaug.settings.training import Engine
@@ -45,5 +44,5 @@ def model_folder(artefact: Path, side: int) -> Path:
 
 def open_models(job: Computation, artefacts: list[Path], side: int = 0) -> Translator:
     """The models that read this side, as an ensemble if they are several."""
-    compiled = engine_for(job).compile and accelerated(choose_device(job.device))
-    return open_translator([model_folder(path, side) for path in artefacts], job.device, job.precision, compiled)
+    folders = [model_folder(path, side) for path in artefacts]
+    return open_translator(folders, job.device, job.precision, job.engine.cuda_graphs)

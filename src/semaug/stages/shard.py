@@ -16,9 +16,11 @@ from semaug.settings.decoding import Sample
 from semaug.stages.generate import text_of
 from semaug.stages.runtime import open_models, set_up
 from semaug.store.records import results
-from semaug.text.parallel import parallel_map
+from semaug.text.parallel import pooled_map
 
 log = logging.getLogger(__name__)
+
+WORTH_WORKERS = 4  # blocks
 
 
 def shard(job: Shard, space: Workspace) -> Sampled:
@@ -36,14 +38,14 @@ def shard(job: Shard, space: Workspace) -> Sampled:
         given: Sentences = Mono(job.mono).text(indices) if job.mono else ids.take(indices)
         written: Sentences
         if isinstance(method, Sample) and codecs == [model.source, model.target]:
-            found = [one for group in translator.sample_ids(ids.take(indices), lines[indices], method) for one in group]
-            written = Ragged.of([one.ids for one in found])
+            found = translator.generate_ids(ids.take(indices), lines[indices], method)
+            written = found.ids
         else:  # a model from elsewhere has its own subwords, so it reads and writes text
             given = list(map(codecs[0].decode, given.tolist())) if isinstance(given, Ragged) else given
-            found = [one for group in translator.generate(given, method, int(indices[0]) + 1) for one in group]
-            written = list(map(translator.text, found))
+            found = translator.generate(given, method, int(indices[0]) + 1)
+            written = [text for group in translator.texts(found) for text in group]
         real = prepared.train(1 - job.side).take(indices) if prepared and not job.mono else None
-        facts = [(one.log_probability, one.steps, one.drawn) for one in found]
+        facts = found.facts.ravel()
         log.info(f"{job.label}: block {mine.index(number) + 1:,} of {len(mine):,}")
         return Block(job.prepared and job.prepared.resolve(), job.side, written, given, real, lines[indices], facts)
 
@@ -52,7 +54,8 @@ def shard(job: Shard, space: Workspace) -> Sampled:
     for path in (*files, space.out / "facts"):
         path.touch()
     # Text is made and compressed on other cores, so that a GPU does not wait for it.
-    for block in parallel_map(write, map(translate, mine), space.threads if device.type == "cuda" else 1):
+    workers = space.threads - 1 if device.type == "cuda" and len(mine) >= WORTH_WORKERS else 0
+    for block in pooled_map(write, map(translate, mine), workers):
         block.ids.append_to(space.out / "written")
         append_array(space.out / "facts", block.facts)
         for path, part in zip(files, block.files, strict=True):

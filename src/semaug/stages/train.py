@@ -41,7 +41,7 @@ def train(job: Train, space: Workspace) -> Trained:
     model, before = _initial(job, prepared, side)
     earlier = before.earlier + before.kept[-1] if before else 0  # a pretrained model's schedule is unknown
     judged = deepcopy(model.network).to(device, choose_dtype(job.precision, device, training=False)).eval()
-    translator = Translator(replace(model, network=judged))
+    translator = Translator(replace(model, network=judged), job.engine.cuda_graphs)
 
     def validate() -> float:
         judged.load_state_dict(model.network.state_dict())

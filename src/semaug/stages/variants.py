@@ -30,7 +30,7 @@ def vary(job: Vary, space: Workspace) -> Results:
         [list(map(target.reference, known)) for _, known in segments],
     )
     search = Beam(beam=max(count, job.search.beam), length_penalty=job.search.length_penalty, samples=count)
-    best = [list(map(translator.text, group)) for group in translator.generate(sources, search)]
+    best = translator.texts(translator.generate(sources, search))
     methods: list[tuple[str, float | None, Groups]] = [("beam", None, best)]
     methods += [("controllable", hbar, translator.sample(sources, hbar, count)) for hbar in job.hbar]
     examples = []

@@ -14,16 +14,21 @@ WORTH_A_POOL = 8  # items; a shorter stream is done before workers would have st
 
 
 def parallel_map(function: Callable[[A], B], items: Iterable[A], workers: int) -> Iterator[B]:
-    """Like `map`, in order, reading only a little ahead."""
+    """Like `map`, in order, on several cores if the stream is long enough."""
     rest = iter(items)
     head = list(islice(rest, WORTH_A_POOL if workers > 1 else 0))
-    if len(head) < WORTH_A_POOL:
-        yield from map(function, chain(head, rest))
+    yield from pooled_map(function, chain(head, rest), workers if len(head) == WORTH_A_POOL else 0)
+
+
+def pooled_map(function: Callable[[A], B], items: Iterable[A], workers: int) -> Iterator[B]:
+    """Like `map`, in order, in so many other processes, reading only a little ahead."""
+    if not workers:
+        yield from map(function, items)
         return
     # Spawned, since a forked worker would inherit the job's lock and could outlive it.
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
         running: deque[Future[B]] = deque()
-        for item in chain(head, rest):
+        for item in items:
             running.append(pool.submit(function, item))
             if len(running) > 2 * workers:
                 yield running.popleft().result()

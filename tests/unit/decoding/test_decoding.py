@@ -1,5 +1,5 @@
 import math
-from unittest.mock import Mock
+import threading
 
 import numpy as np
 import pytest
@@ -11,13 +11,13 @@ from semaug import SemaugError, load
 from semaug.data.ragged import Ragged
 from semaug.decoding import stepper as stepper_module
 from semaug.decoding.batching import decode, one_a_row
-from semaug.decoding.beam import beam_search, length_penalty
-from semaug.decoding.stepper import BANNED, Stepper
+from semaug.decoding.beam import BeamSearch, length_penalty
+from semaug.decoding.stepper import BANNED
 from semaug.decoding.translator import Translator
 from semaug.models.ensemble import Ensemble
 from semaug.models.folder import Model
+from semaug.ops import noise as counters
 from semaug.ops.gate import choose
-from semaug.ops.noise import uniforms
 from semaug.settings.decoding import Sample
 from semaug.text.codec import BOS, EOS, PAD, SPECIALS, UNK
 
@@ -43,6 +43,10 @@ def model(request):
     other = latent_network("lstm", "sdec", types=100).requires_grad_(False)
     other.output_layer.weight *= 40
     return Ensemble([model, other])
+
+
+def uniforms(seed, lines, samples, steps):
+    return counters.uniforms(counters.branch(counters.keys_of(seed, torch.tensor(lines)), samples), steps).numpy()
 
 
 def translator(model):
@@ -72,7 +76,7 @@ def plain_decode(model, source, pick):
 
 
 def test_infinite_hbar_is_greedy_search(model):
-    groups = translator(model).sample_ids(SOURCES, LINES, Sample(hbar=math.inf, samples=2))
+    groups = translator(model).generate_ids(SOURCES, LINES, Sample(hbar=math.inf, samples=2))
     for source, group in zip(SOURCES.tolist(), groups, strict=True):
         expected = plain_decode(model, source, lambda log_p, _: log_p.argmax())
         assert [(one.ids, one.log_probability) for one in group] == [expected] * 2
@@ -81,7 +85,7 @@ def test_infinite_hbar_is_greedy_search(model):
 
 @pytest.mark.parametrize("hbar", [0, 3.3])
 def test_sampling_follows_equation_12_and_at_zero_is_multinomial(model, hbar):
-    groups = translator(model).sample_ids(SOURCES, LINES, Sample(hbar=hbar, samples=3, seed=7))
+    groups = translator(model).generate_ids(SOURCES, LINES, Sample(hbar=hbar, samples=3, seed=7))
     for source, group, noise in zip(SOURCES.tolist(), groups, uniforms(7, LINES, 3, 40), strict=True):
         for one, draws in zip(group, noise, strict=True):
 
@@ -95,7 +99,7 @@ def test_sampling_follows_equation_12_and_at_zero_is_multinomial(model, hbar):
 
 
 def test_a_sample_carries_the_entropy_of_each_of_its_steps(model):
-    groups = translator(model).sample_ids(SOURCES, LINES, Sample(hbar=3.3, samples=2))
+    groups = translator(model).generate_ids(SOURCES, LINES, Sample(hbar=3.3, samples=2))
     for source, [_, one] in zip(SOURCES.tolist(), groups, strict=True):
         steps = [next_log_probabilities(model, source, one.ids[:step]) for step in range(one.steps)]
         assert one.entropies == pytest.approx(torch.special.entr(torch.stack(steps).exp()).sum(1).numpy(), abs=1e-3)
@@ -141,7 +145,7 @@ def plain_beam(model, source, beam, alpha):
 
 @pytest.mark.parametrize(("beam", "alpha", "keep"), [(4, 0.6, 1), (3, 2.0, 3)])
 def test_beam_search_equals_a_plain_one_that_never_stops_early(model, beam, alpha, keep):
-    groups = decode(model, SOURCES, beam, lambda stepper, _: beam_search(stepper, alpha, keep))
+    groups = decode(model, SOURCES, BeamSearch(beam, alpha, keep))
     expected = [plain_beam(model, source, beam, alpha)[:keep] for source in SOURCES.tolist()]
     assert [[one.ids for one in group] for group in groups] == expected
 
@@ -149,7 +153,7 @@ def test_beam_search_equals_a_plain_one_that_never_stops_early(model, beam, alph
 @pytest.mark.parametrize("model", ["plain", "scn"], indirect=True)
 def test_beam_search_returns_a_live_hypothesis_if_none_ends(model):
     model.decoder_norm.bias -= 50 * model.target_embedding[EOS]
-    groups = decode(model, SOURCES, 2, lambda stepper, _: beam_search(stepper, 0.6))
+    groups = decode(model, SOURCES, BeamSearch(2, 0.6))
     assert [len(best.ids) for [best] in groups] == list(SOURCES.lengths + EXTRA)
 
 
@@ -163,23 +167,51 @@ def test_a_short_sentence_decodes_alike_alone_and_beside_a_long_one(model):
 
     def run(indices):
         part = both.take(indices)
-        sampled = translator(model).sample_ids(part, indices, Sample(hbar=1))
-        searched = decode(model, part, 4, lambda stepper, _: beam_search(stepper, 0.6))
+        sampled = translator(model).generate_ids(part, indices, Sample(hbar=1))
+        searched = decode(model, part, BeamSearch(4, 0.6))
         return [[one.ids for one in a + b] for a, b in zip(sampled, searched, strict=True)]
 
     assert [run(np.array([i]))[0] for i in range(4)] == run(np.arange(5))[:4]
 
 
-def test_running_out_of_memory_shrinks_the_batch_and_changes_nothing(model):
-    def search(most):
-        def run(stepper, batch):
-            if len(batch) > most:
-                raise torch.OutOfMemoryError
-            return beam_search(stepper, 0.6)
+def test_running_out_of_memory_shrinks_the_batch_and_changes_nothing(model, monkeypatch):
+    expected, begin = list(decode(model, SOURCES, BeamSearch(2, 0.6))), model.begin
 
-        return [best.ids for [best] in decode(model, SOURCES, 2, run)]
+    def small(source, *rest):
+        if len(source.tokens) > 3:
+            raise torch.OutOfMemoryError
+        return begin(source, *rest)
 
-    assert search(3) == search(99)
+    monkeypatch.setattr(model, "begin", small)
+    assert [best.ids for [best] in decode(model, SOURCES, BeamSearch(2, 0.6))] == [best.ids for [best] in expected]
+
+
+def test_several_workers_find_what_one_does_and_leave_the_threads_as_they_were(model, monkeypatch):
+    many, threads, begin = sentences([1, 7, 2, 3] * 20), set(), model.begin
+    expected = translator(model).generate_ids(many, np.arange(80), Sample(hbar=1))
+    meeting = threading.Barrier(2, timeout=60)
+
+    def watched(*given):
+        threads.add((meeting.wait(), torch.get_num_threads()))
+        return begin(*given)
+
+    monkeypatch.setattr(model, "begin", watched)
+    torch.set_num_threads(2)
+    try:
+        found = translator(model).generate_ids(many, np.arange(80), Sample(hbar=1))
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(1)
+    assert (found.ids.tolist(), threads) == (expected.ids.tolist(), {(0, 1), (1, 1)})
+
+
+def test_the_nth_hypotheses_of_a_lines_parts_are_joined(model):
+    parts = translator(model).generate_ids(SOURCES, LINES, Sample(hbar=1, samples=2))
+    groups, lines = list(parts), list(parts.joined(np.array([0, 3, 1, 0, 4])))
+    for line, members in zip(lines, ([], groups[:3], groups[3:4], [], groups[4:]), strict=True):
+        for n, one in enumerate(line):
+            assert one.ids == [i for group in members for i in group[n].ids]
+            assert one.steps == len(one.entropies) == sum(group[n].steps for group in members)
 
 
 @pytest.fixture
@@ -223,34 +255,6 @@ def test_a_list_of_folders_opens_as_an_ensemble_if_their_codecs_are_equal(tmp_pa
     for names, message in faults.items():
         with pytest.raises(SemaugError, match=message):
             opened(*names)
-
-
-def test_a_gate_that_fails_to_compile_is_reported_once_and_changes_nothing(texts, monkeypatch):
-    failing, warning = Mock(side_effect=RuntimeError("no C compiler")), Mock()
-    monkeypatch.setattr(torch, "compile", lambda *_, **__: failing)
-    monkeypatch.setattr("semaug.decoding.translator.log.warning", warning)
-    compiled = Translator(texts.model, compiled=True)
-    assert [compiled.sample(["a b c"], 0) for _ in range(2)] == [texts.sample(["a b c"], 0)] * 2
-    assert (failing.call_count, warning.call_count) == (1, 1)
-
-
-def test_a_decoding_step_never_waits_for_the_host():
-    meta = torch.device("meta")
-    stepper = Stepper(network(scn=True).to(meta), one_a_row(SOURCES, meta), 3)
-    tokens = torch.full((len(SOURCES), 3), BOS, device=meta)
-    for _ in range(2):
-        tokens = choose(stepper.step(tokens), torch.rand(tokens.shape, device=meta), 2.5).token
-        stepper.reorder(tokens % 3)
-    assert tokens.shape == (len(SOURCES), 3)
-
-
-def test_a_decoding_step_compiles_without_a_break(model):
-    def step(stepper):
-        return choose(stepper.step(torch.full((len(SOURCES), 3), BOS)), torch.full((len(SOURCES), 3), 0.5), 2.5)
-
-    compiled = torch.compile(step, fullgraph=True, backend="aot_eager")
-    one, other = (Stepper(model, one_a_row(SOURCES, CPU), 3) for _ in range(2))
-    torch.testing.assert_close(compiled(one), step(other))
 
 
 @pytest.mark.parametrize("cell", [None, math.nan, 7, b"one"])

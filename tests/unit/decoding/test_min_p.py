@@ -21,4 +21,4 @@ def test_a_draw_is_from_the_words_that_reach_min_p_or_else_the_best(min_p, floor
 def test_the_entropy_that_opens_the_gate_is_that_of_all_words():
     whole, cut = (choose(LOGITS, UNIFORM, 1.3, min_p) for min_p in (0, 0.25))
     assert torch.equal(whole.entropy, cut.entropy)
-    assert cut.drawn.all()
+    assert len(cut.token.unique()) == 2

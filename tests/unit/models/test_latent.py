@@ -16,12 +16,12 @@ from semaug.data.buckets import by_length
 from semaug.data.ragged import Ragged
 from semaug.decoding import stepper as stepper_module
 from semaug.decoding.batching import decode, one_a_row
-from semaug.decoding.beam import beam_search
+from semaug.decoding.beam import BeamSearch
 from semaug.decoding.stepper import Stepper
 from semaug.decoding.translator import Translator
 from semaug.models.folder import Model
 from semaug.ops.gate import choose
-from semaug.ops.noise import keys_of, mix, normals
+from semaug.ops.noise import branch, keys_of, mix, normals
 from semaug.settings.decoding import Sample
 from semaug.settings.training import Engine
 from semaug.text.codec import BOS, EOS, PAD, UNK
@@ -157,12 +157,10 @@ def test_cached_decoding_equals_teacher_forcing(kind, latent, drawn):
     model.output.weight[EOS] *= 2  # so that sentences end, and leave the batch, at different steps
     lines = np.arange(5)
     translator = Translator(Model(model, None, None, 63))
-    groups = translator.sample_ids(SIDES[0], lines, Sample(hbar=0, samples=2), draw_latents=drawn)
+    groups = translator.generate_ids(SIDES[0], lines, Sample(hbar=0, samples=2), draw_latents=drawn)
     if not drawn:
-        groups = [
-            a + b for a, b in zip(groups, decode(model, SIDES[0], 3, lambda s, _: beam_search(s, 1, 3)), strict=True)
-        ]
-    for ids, group, keys in zip(SIDES[0].tolist(), groups, torch.from_numpy(keys_of(1, lines, 5)), strict=True):
+        groups = [a + b for a, b in zip(groups, decode(model, SIDES[0], BeamSearch(3, 1, 3)), strict=True)]
+    for ids, group, keys in zip(SIDES[0].tolist(), groups, branch(keys_of(1, torch.tensor(lines)), 5), strict=True):
         for one, key in zip(group, keys, strict=False):
             source, target = rows(ids), rows(one.ids)
             length = target.tokens.shape[1]
@@ -212,7 +210,7 @@ def test_variants_need_latents_and_a_sensible_number(texts):
 
 
 def test_keyed_noise_is_standard_normal():
-    noise = normals(torch.from_numpy(keys_of(1, np.arange(100), 10)), 200).flatten(0, 1)
+    noise = normals(branch(keys_of(1, torch.arange(100)), 10), 200).flatten(0, 1)
     levels = torch.tensor([0.001, 0.1, 0.5, 0.9, 0.999])
     torch.testing.assert_close(noise.quantile(levels), Normal(0, 1).icdf(levels), atol=0.06, rtol=0)
     assert (noise.T.corrcoef() - torch.eye(200)).abs().max() < 0.16
@@ -269,7 +267,7 @@ def test_training_and_decoding_steps_never_wait_for_the_host(kind):
     stepper.decoding.keys = tokens = torch.full((1, 3), BOS, device=META)
     for _ in range(2):
         tokens = choose(stepper.step(tokens), torch.rand(tokens.shape, device=META), 2.5).token
-        stepper.reorder(tokens % 3)
+        stepper.decoding.reorder(tokens % 3)
     assert tokens.shape == (1, 3)
 
 

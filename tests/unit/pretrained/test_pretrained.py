@@ -191,7 +191,9 @@ def test_both_engines_give_one_marian_model_the_same_samples_and_beams(built):
     ]
     for search in searches:
         ours, others = ([one for group in search(engine) for one in group] for engine in (own, wrapped))
-        assert list(map(own.text, ours)) == list(map(wrapped.text, others))
+        assert [own.model.target.decode(one.ids) for one in ours] == [
+            wrapped.model.target.decode(one.ids) for one in others
+        ]
         assert [one.log_probability for one in ours] == pytest.approx([one.log_probability for one in others], abs=1e-2)
         assert len({one.steps for one in ours}) > 3  # so sentences left the batch at different times
 

@@ -1,0 +1,84 @@
+"""The Transformer's memory of a batch that is being decoded."""
+
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor
+
+from semaug.models.encoder_decoder import LatentDecoding, of_parents
+from semaug.models.rows import Rows
+from semaug.ops.attention import Cache
+
+if TYPE_CHECKING:
+    from semaug.models.transformer import Transformer
+
+
+class KVCache(LatentDecoding):
+    """The keys and values of the sources, and of the steps so far.
+
+    A sentence's hypotheses are the queries of one attention call. They share the source's keys, and one cache in
+    which a mask picks out each one's ancestors, so beam search never moves the cache.
+    """
+
+    def __init__(self, network: "Transformer", states: Tensor, source: Rows, group: int, steps: int) -> None:
+        super().__init__(network, states, source, group)
+        self._network, self._fixed, self._filled = network, False, 0
+        self._w: Tensor | None = None
+        count, a, device = len(source.tokens), network.architecture, states.device
+        self._memories = [memory.contiguous() for memory in network.remember(states)]
+        self._memory_mask = source.segments.bool()[:, None, None, :]
+        # A step's columns lie together, so it writes one run of memory, and room that is never used is never touched.
+        shape = (steps * group, 2, count, a.heads, a.width // a.heads)
+        self._caches = [memory.new_empty(shape).permute(1, 2, 3, 0, 4) for memory in self._memories]
+        self._ancestors = torch.zeros(count, group, steps * group, dtype=torch.bool, device=device)
+        self._itself = torch.eye(group, dtype=torch.bool, device=device)
+        self._columns = torch.arange(group, device=device)  # of the next step
+
+    @property
+    def _end(self) -> int | None:
+        """The columns that are looked at: those that are filled or, for steps of one shape, all."""
+        return None if self._fixed else self._filled
+
+    def step(self, tokens: Tensor, bans: Tensor) -> Tensor:
+        # At first a sentence's hypotheses are all alike, so one stands for them, in one column.
+        queries = self._group if self._steps or self._fixed or self.keys is not None else 1
+        if not self._steps:
+            self._w = self._draw_w()
+        self._steps += 1
+        self._filled += queries
+        columns, itself = self._columns[:queries], self._itself if queries > 1 else self._itself.any(1, keepdim=True)
+        self._ancestors.index_copy_(2, columns, itself.expand(len(tokens), -1, -1))
+        states, _ = self._network.decode(
+            tokens[:, :queries],
+            (columns[None, :1] + self._group - 1) // self._group,
+            self._ancestors[:, None, :queries, : self._end],
+            self._memories,
+            self._memory_mask,
+            [Cache(cache[..., : self._end, :], columns) for cache in self._caches],
+            None if self._w is None else self._w[:, :queries],
+            None,
+            self._noise(self._steps) if self._network.word_latent else None,
+        )
+        self._columns += queries
+        return self._network.output.logits(states, bans).expand(-1, self._group, -1)
+
+    def reorder(self, parents: Tensor) -> None:
+        past = self._ancestors[..., : self._end]
+        past.copy_(of_parents(past, parents))
+        self._w = None if self._w is None else of_parents(self._w, parents)
+
+    def keep(self, stay: Tensor, gaps: Tensor) -> None:
+        super().keep(stay, gaps)
+        self._w = None if self._w is None else self._w[stay]
+        movers = stay[gaps]
+        for tensor in (*self._memories, *(cache[..., : self._end, :] for cache in self._caches)):
+            tensor[:, gaps] = tensor[:, movers]
+        self._memories = [memory[:, : len(stay)] for memory in self._memories]
+        self._caches = [cache[:, : len(stay)] for cache in self._caches]
+        self._memory_mask, self._ancestors = self._memory_mask[stay], self._ancestors[stay]
+
+    def fix(self) -> list[Tensor]:
+        for cache in self._caches if not self._fixed else ():
+            cache[..., self._end :, :] = 0  # a masked value must still be finite
+        self._fixed = True
+        return [*self._memories, *self._caches, self._memory_mask, self._ancestors, self._columns]
