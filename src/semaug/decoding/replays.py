@@ -36,8 +36,8 @@ class Replays:
         expected = probe(self.pace._replace(prepare=_fixed))
         try:
             for found in (probe(self.pace), probe(self.pace)):  # the second moves into the graph of the first
-                totals = (one.facts["log_probability"] for one in (found, expected))
-                if not (np.array_equal(found.ids.ids, expected.ids.ids) and np.allclose(*totals, atol=0.01)):
+                ours, plain = (one.facts["log_probability"] for one in (found, expected))
+                if not (np.array_equal(found.ids.ids, expected.ids.ids) and np.allclose(ours, plain, atol=0.01)):
                     raise CaptureError("replaying it gave other translations than running it")
         except CaptureError as error:
             self.give_up(error)

@@ -28,17 +28,17 @@ class Samples(NamedTuple):
 class Sampling(Search[Samples]):
     """N independent samples of each sentence. With an infinite ħ it is greedy search."""
 
-    samples: int
+    group: int
     hbar: float
     min_p: float = 0
     draw_latents: bool = False
 
     @property
-    def group(self) -> int:
-        return self.samples
+    def samples(self) -> int:
+        return self.group
 
     def begin(self, stepper: Stepper, keys: Tensor) -> Samples:
-        keys = branch(keys, self.samples)
+        keys = branch(keys, self.group)
         if self.draw_latents and isinstance(stepper.decoding, LatentDecoding):
             stepper.decoding.keys = keys
         noise, last = uniforms(keys, stepper.max_steps), torch.full_like(keys, BOS)

@@ -17,7 +17,11 @@ class Search(ABC, Generic[State]):
     """A way to choose words. It is a frozen dataclass of settings, and equal searches share their graphs."""
 
     group: int  # the hypotheses that it follows for each sentence
-    samples: int  # and those that it returns
+
+    @property
+    @abstractmethod
+    def samples(self) -> int:
+        """The hypotheses that it returns for each."""
 
     @abstractmethod
     def begin(self, stepper: Stepper, keys: Tensor) -> State:

@@ -18,7 +18,7 @@ def mix(x: Tensor) -> Tensor:
 
 
 def _high_bits(x: Tensor, count: int) -> Tensor:
-    return (x >> (64 - count)) & (2**count - 1)
+    return torch.bitwise_and(x >> (64 - count), 2**count - 1)
 
 
 def keys_of(seed: int, lines: Tensor) -> Tensor:
