@@ -1,4 +1,4 @@
-"""Where `torch.compile` and CUDA graphs are used, and what a job says when they fail."""
+"""Where `torch.compile` and CUDA graphs are used, and what a job says when they or a kernel fail."""
 
 from textwrap import shorten
 
@@ -19,6 +19,10 @@ def without_compiling(error: Exception) -> str:
 
 def without_graphs(error: Exception) -> str:
     return f"a CUDA graph could not be captured, so this job goes on without graphs, more slowly: {_cause(error)}"
+
+
+def without_kernel(error: Exception) -> str:
+    return f"a kernel failed its check, so this job uses torch's operations in its place, more slowly: {_cause(error)}"
 
 
 def _cause(error: Exception) -> str:

@@ -82,6 +82,7 @@ class Engine(Section):
     """How the work is divided and sped up. None of it is in any key."""
 
     micro_tokens: Block = 8192  # of a batch, in one forward pass
-    compile: bool = True  # these two act only on a GPU
+    compile: bool = True  # these three act only on a GPU
     cuda_graphs: bool = True
+    kernels: bool = True
     checkpoint_minutes: Weight = 10.0

@@ -10,6 +10,7 @@ from semaug.gpus import local_gpus
 from semaug.jobs.base import Computation
 from semaug.jobs.workspace import Workspace
 from semaug.ops.devices import choose_device, describe, keep_freed_memory
+from semaug.ops.kernels.trust import use_kernels
 from semaug.pretrained.opening import open_translator
 from semaug.settings.training import Engine
 
@@ -20,6 +21,7 @@ WORTH_COMPILING_SECONDS = 120  # of a job's estimate; docs/performance.md derive
 
 def set_up(job: Computation, space: Workspace) -> torch.device:
     keep_freed_memory()
+    use_kernels(job.engine.kernels)
     torch.set_num_threads(space.threads)
     device = choose_device(job.device)
     if job.device == "auto" and device.type == "cpu" and local_gpus():
