@@ -12,6 +12,7 @@ from toys import forget, make, network, packed, results, sentences, toy_config
 from semaug.decoding.replays import Replays
 from semaug.decoding.translator import Translator
 from semaug.models.folder import Model
+from semaug.ops.kernels import trust
 from semaug.settings.decoding import Beam, Sample
 from semaug.settings.training import Adam, Engine, Muon
 from semaug.stages import runtime
@@ -32,6 +33,7 @@ def without_falling_back(monkeypatch):
     """A step that went back to the plain path would agree with it."""
     torch.compiler.reset()  # whose limit on recompiling counts across tests
     monkeypatch.setattr(Step, "_start_over", lambda _, reason: pytest.fail(reason))
+    monkeypatch.setattr(trust, "_say_once", pytest.fail)
 
 
 @pytest.mark.parametrize(("device", "engine"), DEVICES, ids=NAMES)

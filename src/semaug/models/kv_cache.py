@@ -7,7 +7,7 @@ from torch import Tensor
 
 from semaug.models.encoder_decoder import LatentDecoding, of_parents
 from semaug.models.rows import Rows
-from semaug.ops.attention import Cache
+from semaug.ops.attention import Allowed, Cache, Mask, additive, has_step_kernel
 
 if TYPE_CHECKING:
     from semaug.models.transformer import Transformer
@@ -26,6 +26,7 @@ class KVCache(LatentDecoding):
         self._w: Tensor | None = None
         count, a, device = len(source.tokens), network.architecture, states.device
         self._memories = [memory.contiguous() for memory in network.remember(states)]
+        self._by_kernel = has_step_kernel(self._memories[0])
         self._memory_mask = source.segments.bool()[:, None, None, :]
         # A step's columns lie together, so it writes one run of memory, and room that is never used is never touched.
         shape = (steps * group, 2, count, a.heads, a.width // a.heads)
@@ -39,6 +40,9 @@ class KVCache(LatentDecoding):
         """The columns that are looked at: those that are filled or, for steps of one shape, all."""
         return None if self._fixed else self._filled
 
+    def _mask(self, allowed: Tensor) -> Mask:
+        return Allowed(allowed) if self._by_kernel else additive(allowed, self._memories[0])
+
     def step(self, tokens: Tensor, bans: Tensor) -> Tensor:
         # At first a sentence's hypotheses are all alike, so one stands for them, in one column.
         queries = self._group if self._steps or self._fixed or self.keys is not None else 1
@@ -51,9 +55,9 @@ class KVCache(LatentDecoding):
         states, _ = self._network.decode(
             tokens[:, :queries],
             (columns[None, :1] + self._group - 1) // self._group,
-            self._ancestors[:, None, :queries, : self._end],
+            self._mask(self._ancestors[:, None, :queries, : self._end]),
             self._memories,
-            self._memory_mask,
+            self._mask(self._memory_mask),
             [Cache(cache[..., : self._end, :], columns) for cache in self._caches],
             None if self._w is None else self._w[:, :queries],
             None,
@@ -78,7 +82,7 @@ class KVCache(LatentDecoding):
         self._memory_mask, self._ancestors = self._memory_mask[stay], self._ancestors[stay]
 
     def fix(self) -> list[Tensor]:
-        for cache in self._caches if not self._fixed else ():
-            cache[..., self._end :, :] = 0  # a masked value must still be finite
+        for cache in self._caches if not (self._fixed or self._by_kernel) else ():
+            cache[..., self._end :, :] = 0  # a masked value must still be finite, unless it is never read
         self._fixed = True
         return [*self._memories, *self._caches, self._memory_mask, self._ancestors, self._columns]

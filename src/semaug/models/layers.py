@@ -1,16 +1,32 @@
 """The Transformer layer. The same code serves packed rows and cached decoding."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from torch import Tensor, nn
-from torch.nn.functional import gelu, relu, silu
+from torch.nn.functional import gelu, silu
 
 from semaug.models.architecture import Activation, Architecture
-from semaug.ops.attention import Cache, attend, split_heads
+from semaug.ops.attention import Cache, Mask, attend_to_memory, attend_to_self, split_heads
 from semaug.ops.dropout import Dropout
+from semaug.ops.fused import add_and_norm, rectified
 from semaug.ops.linear import Linear
 
-ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {"relu": relu, "gelu": gelu, "swish": silu}
+ACTIVATED: dict[Activation, Callable[[Linear, Tensor], Tensor]] = {
+    "relu": rectified,
+    "gelu": lambda layer, x: gelu(layer(x)),
+    "swish": lambda layer, x: silu(layer(x)),
+}
+
+
+class Stream(NamedTuple):
+    """The residual stream. A block's output waits beside it, to be added in the same pass as the next norm."""
+
+    x: Tensor
+    branch: Tensor | None = None
+
+    def total(self) -> Tensor:
+        return self.x if self.branch is None else self.x + self.branch
 
 
 class Block(nn.Module):
@@ -22,12 +38,16 @@ class Block(nn.Module):
         self.norm = nn.LayerNorm(shape.width)
         self.dropout = Dropout(shape.dropout)
 
-    def enter(self, x: Tensor) -> Tensor:
-        return self.norm.forward(x) if self.norm_first else x
+    def enter(self, stream: Stream) -> tuple[Tensor, Tensor]:
+        """The stream's sum, and the branch's input."""
+        if self.norm_first and stream.branch is not None:
+            return add_and_norm(stream.x, stream.branch, self.norm)
+        x = stream.total()
+        return x, self.norm.forward(x) if self.norm_first else x
 
-    def leave(self, x: Tensor, branch: Tensor) -> Tensor:
-        x = x + self.dropout(branch)
-        return x if self.norm_first else self.norm.forward(x)
+    def leave(self, x: Tensor, branch: Tensor) -> Stream:
+        branch = self.dropout(branch)
+        return Stream(x, branch) if self.norm_first else Stream(add_and_norm(x, branch, self.norm)[1])
 
 
 class SelfAttention(Block):
@@ -37,13 +57,10 @@ class SelfAttention(Block):
         self.query_key_value = Linear(shape.width, 3 * shape.width)
         self.output = Linear(shape.width, shape.width)
 
-    def forward(self, x: Tensor, mask: Tensor, cache: Cache | None = None) -> Tensor:
-        """`x` after attending to itself, and to what is in the `cache`."""
-        projected = split_heads(self.query_key_value(self.enter(x)), 3, self.heads)
-        query, key, value = projected.unbind()
-        if cache is not None:
-            key, value = cache.keys_and_values.index_copy_(3, cache.columns, projected[1:]).unbind()
-        return self.leave(x, self.output(attend(query, key, value, mask)))
+    def forward(self, stream: Stream, mask: Mask, cache: Cache | None = None) -> Stream:
+        """The stream after attending to itself, and to what is in the `cache`."""
+        x, h = self.enter(stream)
+        return self.leave(x, self.output(attend_to_self(self.query_key_value(h), self.heads, mask, cache)))
 
 
 class CrossAttention(Block):
@@ -58,21 +75,21 @@ class CrossAttention(Block):
         """The keys and values of the source, which every step of decoding reuses."""
         return split_heads(self.key_value(states), 2, self.heads)
 
-    def forward(self, x: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
-        query = split_heads(self.query(self.enter(x)), 1, self.heads).squeeze(0)
-        key, value = memory.unbind()
-        return self.leave(x, self.output(attend(query, key, value, mask)))
+    def forward(self, stream: Stream, memory: Tensor, mask: Mask) -> Stream:
+        x, h = self.enter(stream)
+        return self.leave(x, self.output(attend_to_memory(self.query(h), memory, mask)))
 
 
 class FeedForward(Block):
     def __init__(self, shape: Architecture) -> None:
         super().__init__(shape)
-        self.activation = ACTIVATIONS[shape.activation]
+        self.activation = shape.activation
         self.inner = Linear(shape.width, shape.feed_forward)
         self.output = Linear(shape.feed_forward, shape.width)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return self.leave(x, self.output(self.activation(self.inner(self.enter(x)))))
+    def forward(self, stream: Stream) -> Stream:
+        x, h = self.enter(stream)
+        return self.leave(x, self.output(ACTIVATED[self.activation](self.inner, h)))
 
 
 class EncoderLayer(nn.Module):
@@ -81,8 +98,8 @@ class EncoderLayer(nn.Module):
         self.attention = SelfAttention(shape)
         self.feed_forward = FeedForward(shape)
 
-    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        return self.feed_forward.forward(self.attention(x, mask))
+    def forward(self, stream: Stream, mask: Mask) -> Stream:
+        return self.feed_forward.forward(self.attention(stream, mask))
 
 
 class DecoderLayer(nn.Module):
@@ -92,6 +109,6 @@ class DecoderLayer(nn.Module):
         self.cross_attention = CrossAttention(shape)
         self.feed_forward = FeedForward(shape)
 
-    def forward(self, x: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor, cache: Cache | None) -> Tensor:
-        x = self.attention(x, mask, cache)
-        return self.feed_forward.forward(self.cross_attention(x, memory, memory_mask))
+    def forward(self, stream: Stream, mask: Mask, memory: Tensor, memory_mask: Mask, cache: Cache | None) -> Stream:
+        stream = self.attention(stream, mask, cache)
+        return self.feed_forward.forward(self.cross_attention(stream, memory, memory_mask))

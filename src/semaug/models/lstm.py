@@ -15,8 +15,9 @@ from semaug.models.latents import Draw, Latent, SentenceLatent
 from semaug.models.looping import looping
 from semaug.models.network import Decoding, Output, aligned
 from semaug.models.recurrence import BiLSTM, Cell
-from semaug.models.rows import Rows, additive
+from semaug.models.rows import Rows
 from semaug.models.scn import SCN
+from semaug.ops.attention import additive
 from semaug.ops.linear import Linear, compute_dtype
 
 

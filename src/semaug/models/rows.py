@@ -1,12 +1,9 @@
-"""One side of a packed batch, and the attention masks that keep its sentences apart."""
+"""One side of a packed batch."""
 
-import math
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
-
-from semaug.ops.linear import compute_dtype
 
 
 class Rows(NamedTuple):
@@ -40,24 +37,3 @@ class Rows(NamedTuple):
         """[rows, slots]: which slots hold a sentence."""
         numbers = torch.arange(slots, device=self.segments.device)
         return (numbers > 0) & (numbers <= self.segments.amax(1, keepdim=True))
-
-
-def additive(allowed: Tensor, like: Tensor) -> Tensor:
-    """A mask as attention takes it, made once for all layers."""
-    return torch.zeros_like(allowed, dtype=compute_dtype(like)).masked_fill_(~allowed, -math.inf)
-
-
-def same_sentence(queries: Tensor, keys: Tensor) -> Tensor:
-    """[rows, 1, queries, keys] from segments. Padding may look anywhere, so no softmax is over nothing."""
-    queries = queries[:, None, :, None]
-    return (queries == keys[:, None, None, :]) | (queries == 0)
-
-
-def earlier_in_sentence(segments: Tensor) -> Tensor:
-    columns = torch.arange(segments.shape[1], device=segments.device)
-    return same_sentence(segments, segments) & (columns[:, None] >= columns)
-
-
-def later_in_sentence(segments: Tensor) -> Tensor:
-    columns = torch.arange(segments.shape[1], device=segments.device)
-    return same_sentence(segments, segments) & (columns[:, None] <= columns)

@@ -11,11 +11,11 @@ from semaug.models.architecture import Architecture
 from semaug.models.encoder_decoder import EncoderDecoder, previous_tokens, words
 from semaug.models.kv_cache import KVCache
 from semaug.models.latents import Draw, Latent, SentenceLatent
-from semaug.models.layers import DecoderLayer, EncoderLayer
+from semaug.models.layers import DecoderLayer, EncoderLayer, Stream
 from semaug.models.network import Decoding, Output, aligned
-from semaug.models.rows import Rows, additive, earlier_in_sentence, later_in_sentence, same_sentence
+from semaug.models.rows import Rows
 from semaug.models.scn import SCN
-from semaug.ops.attention import Cache
+from semaug.ops.attention import ANYWHERE, EARLIER, LATER, Cache, Mask, sentence_mask
 from semaug.ops.dropout import Dropout
 from semaug.ops.linear import Linear
 
@@ -66,18 +66,19 @@ class Transformer(EncoderDecoder):
 
     def encode(self, source: Rows) -> Tensor:
         x = self.embed(self.source_table, source.tokens, source.positions)
-        mask = additive(same_sentence(source.segments, source.segments), x)
+        stream, mask = Stream(x), sentence_mask(source.segments, None, ANYWHERE, x, self.architecture.heads)
         for layer in self.encoder:
-            x = layer(x, mask)
-        states: Tensor = self.encoder_norm(x)
+            stream = layer(stream, mask)
+        states: Tensor = self.encoder_norm(stream.total())
         return states
 
     def encode_target(self, target: Rows) -> tuple[Tensor, Tensor | None]:
         e, segments = self.embed(self.target_embedding.detach(), target.tokens, target.positions), target.segments
-        whole = _standard(self.target_encoder(e, additive(same_sentence(segments, segments), e)))
+        stream, heads = Stream(e), self.architecture.heads
+        whole = _standard(self.target_encoder(stream, sentence_mask(segments, None, ANYWHERE, e, heads)).total())
         if self.word_latent is None:
             return whole, None
-        return whole, _standard(self.look_ahead(e, additive(later_in_sentence(segments), e)))
+        return whole, _standard(self.look_ahead(stream, sentence_mask(segments, None, LATER, e, heads)).total())
 
     def remember(self, states: Tensor) -> list[Tensor]:
         return [layer.cross_attention.remember(states) for layer in cast(Iterator[DecoderLayer], self.decoder)]
@@ -86,9 +87,9 @@ class Transformer(EncoderDecoder):
         self,
         tokens: Tensor,
         positions: Tensor,
-        mask: Tensor,
+        mask: Mask,
         memories: Sequence[Tensor],
-        memory_mask: Tensor,
+        memory_mask: Mask,
         caches: Sequence[Cache] | None,
         w: Tensor | None,
         ahead: Tensor | None,
@@ -98,18 +99,21 @@ class Transformer(EncoderDecoder):
         x, draw = self.embed(self.target_embedding, tokens, positions), None
         if w is not None:
             x = x + self.from_w(w)
-        mask, memory_mask = additive(mask, x), additive(memory_mask, x)
+        stream = Stream(x)
         for i, layer in enumerate(self.decoder):
             if self.word_latent and i == len(self.decoder) // 2:
+                x = stream.total()
                 draw = self.word_latent(_standard(x), ahead, noise)
-                x = x + self.from_z(draw.z.to(x.dtype))
-            x = layer(x, mask, memories[i], memory_mask, None if caches is None else caches[i])
-        return self.decoder_norm(x), draw
+                stream = Stream(x + self.from_z(draw.z.to(x.dtype)))
+            stream = layer(stream, mask, memories[i], memory_mask, None if caches is None else caches[i])
+        return self.decoder_norm(stream.total()), draw
 
     def decode_target(
         self, states: Tensor, source: Rows, target: Rows, w: Tensor | None, ahead: Tensor | None, noise: Tensor | None
     ) -> tuple[Tensor, Draw | None]:
-        mask, memory_mask = earlier_in_sentence(target.segments), same_sentence(target.segments, source.segments)
+        like, heads = self.target_embedding, self.architecture.heads
+        mask = sentence_mask(target.segments, None, EARLIER, like, heads)
+        memory_mask = sentence_mask(target.segments, source.segments, ANYWHERE, like, heads)
         previous, memories = previous_tokens(target), self.remember(states)
         return self.decode(previous, target.positions, mask, memories, memory_mask, None, w, ahead, noise)
 

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from semaug.ops.kernels.trust import Normal, Results, trusted
 from semaug.ops.linear import ALIGNMENT
 
 
@@ -11,11 +12,38 @@ def best_extensions(logits: Tensor, live: Tensor, count: int) -> tuple[Tensor, T
 
     They lie in the `count` blocks of words with the best maxima, so only those are sorted.
     """
-    log_probabilities = logits.log_softmax(-1, dtype=torch.float32).unflatten(-1, (-1, ALIGNMENT))
-    maxima = (log_probabilities.amax(-1) + live[..., None]).flatten(1)
+    kernel = trusted(_beam_candidates, logits.device, logits.dtype, logits.shape[-1])
+    scores, maxima, offsets = (_by_kernel if kernel else _by_torch)(logits, live)
+    per_parent, maxima = maxima.shape[2], maxima.flatten(1)
     blocks = maxima.topk(min(count, maxima.shape[1])).indices
-    per_parent = log_probabilities.shape[2]
-    inside = log_probabilities.flatten(1, 2).gather(1, blocks[..., None].expand(-1, -1, ALIGNMENT))
-    totals, places = (inside + live.gather(1, blocks // per_parent)[..., None]).flatten(1).topk(count)
+    inside = scores.reshape(len(live), -1, ALIGNMENT).gather(1, blocks[..., None].expand(-1, -1, ALIGNMENT))
+    totals, places = (inside + offsets.gather(1, blocks // per_parent)[..., None]).flatten(1).topk(count)
     blocks = blocks.gather(1, places // ALIGNMENT)
     return totals, blocks // per_parent, blocks % per_parent * ALIGNMENT + places % ALIGNMENT
+
+
+def _by_torch(logits: Tensor, live: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The words' scores, each block's best total, and what a parent adds to a score to make it a total."""
+    log_probabilities = logits.log_softmax(-1, dtype=torch.float32)
+    return log_probabilities, log_probabilities.unflatten(-1, (-1, ALIGNMENT)).amax(-1) + live[..., None], live
+
+
+def _by_kernel(logits: Tensor, live: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    from semaug.ops.kernels.logits import block_totals
+
+    return logits, *block_totals(logits, live)
+
+
+def _beam_candidates(normal: Normal, types: int) -> Results:
+    """The trial, on logits of each hypothesis and on logits that a group shares."""
+    logits, live = normal(2, 3, types) * 4, normal(2, 3).float()
+    cases = logits, logits[:, :1].expand_as(logits)
+    ours, reference = (
+        [
+            one
+            for scores, maxima, offsets in (form(case, live) for case in cases)
+            for one in (maxima, scores + offsets[..., None])
+        ]
+        for form in (_by_kernel, _by_torch)
+    )
+    return ours, reference

@@ -9,10 +9,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from semaug.ops.kernels.trust import Normal, Results, trusted
 from semaug.ops.linear import compute_dtype, linear, outer_sum
 
 SLICE_LOGITS = {"cpu": 1 << 21}  # what its caches hold
 DEVICE_SLICE_LOGITS = 1 << 26
+KERNEL_SLICE_BYTES = 1 << 29  # the kernel needs no copy of the logits, so it takes more at a time
 MIN_SLICE_TOKENS = 512  # below this, adding up the embedding's gradient costs more than computing it
 
 
@@ -30,8 +32,9 @@ def cross_entropy(
     With `consistency`, the two halves of the batch predict the same tokens, and R-Drop's term is added with that
     weight: the mean of the two KL divergences between their distributions (Liang et al., 2021).
     """
-    views, width = 2 if consistency else 1, states.shape[-1]
-    loss, nll = _CrossEntropy.apply(  # type: ignore[no-untyped-call]
+    views, width, dtype = 2 if consistency else 1, states.shape[-1], compute_dtype(embedding)
+    form = _InPlace if trusted(_cross_entropy, states.device, dtype, len(embedding), views) else _CrossEntropy
+    loss, nll = form.apply(  # type: ignore[no-untyped-call]
         states.reshape(views, -1, width),
         embedding,
         bias,
@@ -39,7 +42,7 @@ def cross_entropy(
         weights.reshape(views, -1),
         smoothing,
         consistency,
-        compute_dtype(embedding),
+        dtype,
     )
     return loss, nll.view_as(targets)
 
@@ -96,6 +99,41 @@ class _CrossEntropy(torch.autograd.Function):
         return state_grad, embedding_grad, bias_grad if ctx.needs_input_grad[2] else None, *[None] * 5
 
 
+class _InPlace(_CrossEntropy):
+    """The same, with a kernel that turns a slice's logits into their gradient."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        states: Tensor,
+        embedding: Tensor,
+        bias: Tensor | None,
+        targets: Tensor,
+        weights: Tensor,
+        smoothing: float,
+        consistency: float,
+        dtype: torch.dtype,
+    ) -> tuple[Tensor, Tensor]:
+        from semaug.ops.kernels.cross_entropy import logit_gradients
+
+        size = max(MIN_SLICE_TOKENS, KERNEL_SLICE_BYTES // dtype.itemsize // len(embedding)) // len(states)
+        table, offsets = embedding.to(dtype), None if bias is None else bias.to(dtype)
+        embedding_grad, bias_grad = torch.zeros_like(embedding), embedding.new_zeros(len(embedding))
+        state_grads, losses, nlls = [], [], []
+        for h, y, w in zip(*(tensor.split(size, 1) for tensor in (states.to(dtype), targets, weights)), strict=True):
+            grad, loss, nll = logit_gradients(h, table, offsets, y, w, smoothing, consistency)
+            losses.append(loss)
+            nlls.append(nll)
+            state_grads.append(grad @ table)
+            embedding_grad += grad.flatten(0, 1).T @ h.flatten(0, 1)
+            if bias is not None:
+                bias_grad += grad.sum((0, 1), dtype=bias.dtype)
+        nll = torch.cat(nlls, 1)
+        ctx.save_for_backward(torch.cat(state_grads, 1).to(states.dtype), embedding_grad, bias_grad)
+        ctx.mark_non_differentiable(nll)
+        return torch.cat(losses).sum(), nll
+
+
 def _symmetric_kl(log_p: Tensor, weights: Tensor, consistency: float) -> tuple[Tensor, Tensor]:
     """R-Drop's term for two views [2, tokens, types], and its gradient plus `weights` · softmax.
 
@@ -107,3 +145,16 @@ def _symmetric_kl(log_p: Tensor, weights: Tensor, consistency: float) -> tuple[T
     half = consistency / 2 * weights.sum(0)
     grad = d.mul_(half[:, None]).add_((half * (1 - kl) + weights)[..., None]).mul_(p)
     return (kl * half).sum(), grad.addcmul_(p.flip(0), -half[:, None])
+
+
+def _cross_entropy(normal: Normal, types: int, views: int) -> Results:
+    """The trial."""
+    given = normal(views, 8, 16), normal(types, 16) / 2, normal(types)
+    inputs = [one.float().requires_grad_() for one in given]
+    targets, weights = normal(views, 8, types).argmax(-1), normal(views, 8).float().abs()
+    arguments = *inputs, targets, weights, 0.3, 1.5 * (views - 1), given[0].dtype
+    ours, reference = (
+        [loss, nll, *torch.autograd.grad(loss, inputs)]
+        for loss, nll in (form.apply(*arguments) for form in (_InPlace, _CrossEntropy))  # type: ignore[no-untyped-call]
+    )
+    return ours, reference

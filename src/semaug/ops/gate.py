@@ -1,10 +1,12 @@
 """The entropy gate of controllable sampling, which chooses each next word."""
 
+import math
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from semaug.ops.kernels.trust import Normal, Results, trusted
 from semaug.ops.linear import ALIGNMENT
 
 BELOW_ONE = 1 - 2**-24
@@ -24,6 +26,17 @@ def choose(logits: Tensor, uniform: Tensor, hbar: float, min_p: float = 0) -> Ch
     The draw inverts the distribution function at `uniform`. Both it and the maximum are found first among
     blocks of words and then within one block, so nothing is scanned or sorted across the vocabulary.
     """
+    kernel = trusted(_entropy_gate, logits.device, logits.dtype, logits.shape[-1], min_p > 0)
+    return (_by_kernel if kernel else _by_torch)(logits, uniform, hbar, min_p)
+
+
+def _by_kernel(logits: Tensor, uniform: Tensor, hbar: float, min_p: float) -> Choice:
+    from semaug.ops.kernels import logits as kernel
+
+    return Choice(*kernel.choose(logits, uniform, hbar, min_p))
+
+
+def _by_torch(logits: Tensor, uniform: Tensor, hbar: float, min_p: float) -> Choice:
     logits = logits.float()
     p = logits.softmax(-1)
     blocks = p.unflatten(-1, (-1, ALIGNMENT))
@@ -54,3 +67,14 @@ def _invert(masses: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:
     index = (cumulative > point).byte().argmax(-1, keepdim=True)
     remainder = 1 - (cumulative.gather(-1, index) - point) / masses.gather(-1, index)
     return index.squeeze(-1), remainder.squeeze(-1).clamp(0, BELOW_ONE)
+
+
+def _entropy_gate(normal: Normal, types: int, with_min_p: bool) -> Results:
+    """The trial: draws, from logits that a group shares too, and the best words. Few words hold most of the mass."""
+    logits, uniform = normal(2, 3, types) * 5, normal(2, 3).float().sigmoid()
+    cases = (logits, 0.0), (logits[:, :1].expand_as(logits), 0.0), (logits, math.inf)
+    ours, reference = (
+        [one for case, hbar in cases for one in form(case, uniform, hbar, 0.1 * with_min_p)]
+        for form in (_by_kernel, _by_torch)
+    )
+    return ours, reference

@@ -94,14 +94,14 @@ class Muon(Optimizer):
 
     def step(self, divisor: Tensor, skip: Tensor) -> None:
         self._adam.step(divisor, skip)
-        rate = self._rate * (1 - skip)
+        going, skipped = 1 - skip, skip.bool()
+        rate, share = self._rate * going, (1 - self._beta) * going
+        kept, size = 1 - rate * self._decay, rate * 0.2
         for shape, momentum in self._momenta.items():
-            gradient = torch.stack(self._gradients[shape]).div_(divisor).masked_fill_(skip.bool(), 0)
-            momentum.lerp_(gradient, (1 - self._beta) * (1 - skip))
-            update = orthogonalised(gradient.lerp_(momentum, self._beta), self._dtype) * (
-                rate * 0.2 * max(shape) ** 0.5
-            )
-            torch._foreach_mul_(self._weights[shape], 1 - rate * self._decay)
+            gradient = torch.stack(self._gradients[shape]).div_(divisor).masked_fill_(skipped, 0)
+            momentum.lerp_(gradient, share)
+            update = orthogonalised(gradient.lerp_(momentum, self._beta), self._dtype) * (size * max(shape) ** 0.5)
+            torch._foreach_mul_(self._weights[shape], kept)
             torch._foreach_sub_(self._weights[shape], update.contiguous().unbind())
 
     def state(self) -> dict[str, Tensor]:

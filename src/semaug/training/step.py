@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from semaug.errors import SemaugError
 from semaug.models.encoder_decoder import EncoderDecoder
 from semaug.ops.compiling import accelerated, without_compiling, without_graphs
 from semaug.ops.graphs import CaptureError, Graphs
+from semaug.ops.kernels.trust import trusted, use_kernels
 from semaug.settings.training import Engine, Training
 from semaug.training.objective import Loss
 from semaug.training.optimizers import OPTIMIZERS
@@ -62,6 +63,7 @@ class Step:
     def __init__(self, network: EncoderDecoder, setup: Setup, rank: int = 0) -> None:
         self.network, self.setup, self.rank = network, setup, rank
         self.device = device = network.device
+        use_kernels(setup.engine.kernels)  # a further rank is a process of its own
         self._graphed = setup.engine.cuda_graphs and accelerated(device)
         # A recurrent network's loops would be unrolled anew for each length.
         self._compiled = setup.engine.compile and accelerated(device) and not network.recurrent
@@ -81,6 +83,7 @@ class Step:
 
         self._forward: Callable[..., tuple[Tensor, Tensor]] = setup.loss.__call__
         if self._compiled:
+            torch.compiler.assume_constant_result(trusted)  # so a trial is run while tracing, and is not traced
             self._forward = torch.compile(self._forward, fullgraph=True, dynamic=False)
         self._run_optimizer = (
             Graphs().of(self._apply, [self._buffer, *self.state().values()]) if self._graphed else self._apply
@@ -183,9 +186,17 @@ class Step:
         half = self.setup.dtype != torch.float32
         with torch.autocast(self.device.type, torch.bfloat16, enabled=half, cache_enabled=False):
             total, means = self._forward(self.network, batch, noise, self._weights)
-        (total / self._tokens).backward()
+        self._add_gradients(total / self._tokens)
         tokens = batch[:, -1, 1].count_nonzero() * total.detach().isfinite()
         self._sums += torch.cat([means.detach().nan_to_num() * tokens, tokens[None]])
+
+    def _add_gradients(self, loss: Tensor) -> None:
+        if not accelerated(self.device):
+            loss.backward()
+            return
+        parameters = list(self.network.parameters())  # `backward` would launch an addition for each
+        grads = torch.autograd.grad(loss, parameters, materialize_grads=True)
+        torch._foreach_add_([cast(Tensor, one.grad) for one in parameters], [grad.contiguous() for grad in grads])
 
     def _apply(self) -> None:
         norm = torch.linalg.vector_norm(self.gradients)
