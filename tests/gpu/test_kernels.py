@@ -183,7 +183,9 @@ def gradients(model, loss, batch, weights=(), **engine):
 
 def test_a_latent_model_gets_the_same_gradients(asked):
     model = latent_network("transformer", "sdec", scn=True, heads=1, encoder_layers=1).to(DEVICE).train()
-    ours, reference = (gradients(model, loss_for(model), batch_for(model, SIDES), [1, 1], kernels=on) for on in (True, False))
+    ours, reference = (
+        gradients(model, loss_for(model), batch_for(model, SIDES), [1, 1], kernels=on) for on in (True, False)
+    )
     torch.testing.assert_close(ours, reference, atol=1e-4, rtol=1e-3)
     assert asked == {attention._packed_attention, cross_entropy._cross_entropy}
 

@@ -1,5 +1,8 @@
 """Label-smoothed cross-entropy and R-Drop's term, which turn the logits into their gradient where they lie."""
 
+# Triton has no types, and would read annotations as its own.
+# mypy: disable-error-code="import-untyped, import-not-found, no-untyped-def, no-untyped-call, untyped-decorator"
+
 import torch
 import triton
 import triton.language as tl

@@ -1,5 +1,8 @@
 """One pass over the logits, which sums up each block of words, and what the gate and beam search make of the sums."""
 
+# Triton has no types, and would read annotations as its own.
+# mypy: disable-error-code="import-untyped, import-not-found, no-untyped-def, no-untyped-call, untyped-decorator"
+
 import math
 
 import torch

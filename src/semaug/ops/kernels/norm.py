@@ -1,5 +1,8 @@
 """A residual sum and the LayerNorm that follows it, in one pass."""
 
+# Triton has no types, and would read annotations as its own.
+# mypy: disable-error-code="import-untyped, import-not-found, no-untyped-def, no-untyped-call, untyped-decorator"
+
 import torch
 import triton
 import triton.language as tl

@@ -1,5 +1,8 @@
 """Flash attention (Dao, 2023) over packed rows. A tile of positions visits only the columns of its own sentences."""
 
+# Triton has no types, and would read annotations as its own.
+# mypy: disable-error-code="import-untyped, import-not-found, no-untyped-def, no-untyped-call, untyped-decorator"
+
 from typing import Any
 
 import torch

@@ -1,5 +1,8 @@
 """Attention for the few queries of a decoding step. A program serves one head of one sentence."""
 
+# Triton has no types, and would read annotations as its own.
+# mypy: disable-error-code="import-untyped, import-not-found, no-untyped-def, no-untyped-call, untyped-decorator"
+
 import triton
 import triton.language as tl
 from torch import Tensor, uint8

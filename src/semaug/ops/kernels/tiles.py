@@ -1,5 +1,8 @@
 """What the attention kernels share. A tile is some positions by a head's SIZE numbers, padded to LANES."""
 
+# Triton has no types, and would read annotations as its own.
+# mypy: disable-error-code="import-untyped, import-not-found, no-untyped-def, no-untyped-call, untyped-decorator"
+
 import triton
 import triton.language as tl
 
