@@ -34,7 +34,7 @@ def _decodes(x: Tensor) -> bool:
 
 def _in_epilogue(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """cuBLAS adds the bias and rectifies before it writes the product."""
-    return torch._addmm_activation(bias, x.flatten(0, -2), weight.T).unflatten(0, x.shape[:-1])
+    return torch._addmm_activation(bias, x.flatten(0, -2), weight.T).view(*x.shape[:-1], len(weight))
 
 
 def _sum_and_norm(normal: Normal, width: int) -> Results:
