@@ -1,16 +1,14 @@
 """The Transformer's memory of a batch that is being decoded."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
-from semaug.models.encoder_decoder import LatentDecoding, of_parents
+from semaug.models.encoder_decoder import EncoderDecoder, LatentDecoding, of_parents
+from semaug.models.latents import Draw
 from semaug.models.rows import Rows
 from semaug.ops.attention import Allowed, Cache, Mask, additive, has_step_kernel
-
-if TYPE_CHECKING:
-    from semaug.models.transformer import Transformer
 
 
 class KVCache(LatentDecoding):
@@ -20,12 +18,21 @@ class KVCache(LatentDecoding):
     which a mask picks out each one's ancestors, so beam search never moves the cache.
     """
 
-    def __init__(self, network: "Transformer", states: Tensor, source: Rows, group: int, steps: int) -> None:
+    def __init__(
+        self,
+        network: EncoderDecoder,
+        remember: Callable[[Tensor], list[Tensor]],
+        decode: Callable[..., tuple[Tensor, Draw | None]],
+        states: Tensor,
+        source: Rows,
+        group: int,
+        steps: int,
+    ) -> None:
         super().__init__(network, states, source, group)
-        self._network, self._fixed, self._filled = network, False, 0
+        self._network, self._decode, self._fixed, self._filled = network, decode, False, 0
         self._w: Tensor | None = None
         count, a, device = len(source.tokens), network.architecture, states.device
-        self._memories = [memory.contiguous() for memory in network.remember(states)]
+        self._memories = [memory.contiguous() for memory in remember(states)]
         self._by_kernel = has_step_kernel(self._memories[0])
         self._memory_mask = source.segments.bool()[:, None, None, :]
         # A step's columns lie together, so it writes one run of memory, and room that is never used is never touched.
@@ -52,7 +59,7 @@ class KVCache(LatentDecoding):
         self._filled += queries
         columns, itself = self._columns[:queries], self._itself if queries > 1 else self._itself.any(1, keepdim=True)
         self._ancestors.index_copy_(2, columns, itself.expand(len(tokens), -1, -1))
-        states, _ = self._network.decode(
+        states, _ = self._decode(
             tokens[:, :queries],
             (columns[None, :1] + self._group - 1) // self._group,
             self._mask(self._ancestors[:, None, :queries, : self._end]),

@@ -124,7 +124,7 @@ class Transformer(EncoderDecoder):
         return keys_and_values + encoding + group * group * steps * 6
 
     def begin(self, source: Rows, group: int, steps: int) -> Decoding:
-        return KVCache(self, self.read(source, slots=2), source, group, steps)
+        return KVCache(self, self.remember, self.decode, self.read(source, slots=2), source, group, steps)
 
 
 def _standard(x: Tensor) -> Tensor:
