@@ -1,6 +1,6 @@
 """Scores on raw text, with signatures."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import normalize
@@ -53,6 +53,13 @@ def score_files(
 
 def corpus_bleu(hypotheses: Sequence[str], reference: Sequence[str], language: str) -> float:
     return float(scored(hypotheses, [reference], language, ["bleu"]).scores["bleu"])
+
+
+def bleu_against(reference: Sequence[str], language: str) -> Callable[[Sequence[str]], float]:
+    """`corpus_bleu` for many translations of one text, whose reference is counted once."""
+    metric = METRICS["bleu"](language)
+    metric._ref_cache = metric._cache_references([[normalize("NFC", line) for line in reference]])
+    return lambda lines: float(metric.corpus_score([normalize("NFC", line) for line in lines], None).score)
 
 
 def _check(hypotheses: Sequence[str], references: References) -> None:

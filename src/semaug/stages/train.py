@@ -1,6 +1,5 @@
 """Training one model."""
 
-from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +11,7 @@ from semaug.data.mixture import parts
 from semaug.data.packing import row_width
 from semaug.data.pairs import Pairs
 from semaug.data.prepared import Prepared
-from semaug.decoding.translator import Translator
 from semaug.errors import SemaugError
-from semaug.evaluation.scores import corpus_bleu
 from semaug.jobs.importing import Import
 from semaug.jobs.train import Train, Trained
 from semaug.jobs.workspace import Workspace
@@ -26,6 +23,7 @@ from semaug.ops.devices import choose_dtype
 from semaug.settings.shapes import Shape
 from semaug.settings.training import Muon
 from semaug.stages.runtime import engine_for, model_folder, set_up
+from semaug.stages.validation import validation
 from semaug.store.paths import beside
 from semaug.store.records import results
 from semaug.training.checkpoints import Checkpoints
@@ -40,14 +38,7 @@ def train(job: Train, space: Workspace) -> Trained:
     side = int(job.directions == "reverse")  # that is read in validation
     model, before = _initial(job, prepared, side)
     earlier = before.earlier + before.kept[-1] if before else 0  # a pretrained model's schedule is unknown
-    judged = deepcopy(model.network).to(device, choose_dtype(job.precision, device, training=False)).eval()
-    translator = Translator(replace(model, network=judged), job.engine.cuda_graphs)
-
-    def validate() -> float:
-        judged.load_state_dict(model.network.state_dict())
-        translations = translator.translate(prepared.valid(side), beam=1)
-        return corpus_bleu(translations, prepared.valid(1 - side), model.target.language)
-
+    validate = validation(job, model, prepared, side, device)
     ranks, dtype = space.ranks, choose_dtype(job.precision, device, training=True)
     if device.type == "cuda":
         ranks = space.cost.gpus = min(ranks, torch.cuda.device_count())

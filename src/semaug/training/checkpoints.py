@@ -1,6 +1,8 @@
 """What training keeps on disk: one checkpoint to resume from, and a few snapshots to average."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -45,11 +47,18 @@ class Progress(BaseModel):
 
 
 class Checkpoints:
-    """The folder of one training's checkpoint and snapshots."""
+    """The folder of one training's checkpoint and snapshots.
+
+    Tensors are copied at once, and written in order while training goes on. After a failed write nothing more is
+    written, so no checkpoint names a snapshot that is missing. `wait` raises that failure, as does the next write.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._latest = folder / "checkpoint.safetensors"
+        self._writer = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None  # the last write
+        self._saving: Future[None] | None = None  # the last of a checkpoint
 
     def resume(self, tensors: Mapping[str, Tensor]) -> Progress:
         """Fill `tensors` from the checkpoint, if there is one."""
@@ -65,14 +74,38 @@ class Checkpoints:
 
     def save(self, tensors: dict[str, Tensor], progress: Progress, snapshots: Collection[int]) -> None:
         """Replace the checkpoint, and only then delete all that it does not need."""
-        _write(self._latest, tensors, {"format": FORMAT, "progress": progress.model_dump_json()})
-        for file in set(self._folder.iterdir()) - {self._latest, *map(self._snapshot, snapshots)}:
-            file.unlink()
+        if self._saving:  # so that the host holds one copy
+            self._saving.result()
+        copies, metadata = _copied(tensors), {"format": FORMAT, "progress": progress.model_dump_json()}
+        needed = {self._latest, *map(self._snapshot, snapshots)}
+
+        def replace() -> None:
+            _write(self._latest, copies, metadata)
+            for file in set(self._folder.iterdir()) - needed:
+                file.unlink()
+
+        self._later(replace)
+        self._saving = self._writing
 
     def snapshot(self, update: int, weights: dict[str, Tensor]) -> None:
-        _write(self._snapshot(update), weights, {})
+        self.wait()
+        self._later(partial(_write, self._snapshot(update), _copied(weights), {}))
+
+    def wait(self) -> None:
+        """Until all is on disk."""
+        if self._writing:
+            self._writing.result()
+
+    def _later(self, write: Callable[[], None]) -> None:
+        def after(earlier: Future[None] | None) -> None:
+            if earlier:
+                earlier.result()
+            write()
+
+        self._writing = self._writer.submit(after, self._writing)
 
     def average(self, updates: list[int]) -> dict[str, Tensor]:
+        self.wait()
         total: dict[str, Tensor] = {}
         for update in updates:
             for name, tensor in _read(self._snapshot(update))[0].items():
@@ -111,10 +144,13 @@ def _digest(tensors: dict[str, Tensor], metadata: dict[str, str]) -> str:
     return digest.hexdigest()
 
 
+def _copied(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name: tensor.to("cpu", copy=True) for name, tensor in tensors.items()}
+
+
 def _write(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str]) -> None:
-    tensors = {name: tensor.cpu() for name, tensor in tensors.items()}
     try:
-        with replacing(path) as partial:
-            save_file(tensors, partial, metadata | {"digest": _digest(tensors, metadata)})
+        with replacing(path) as unfinished:
+            save_file(tensors, unfinished, metadata | {"digest": _digest(tensors, metadata)})
     except SafetensorError as error:  # which is how it reports a full disk
         raise SemaugError(f"could not write {path}: {error}") from None

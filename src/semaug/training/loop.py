@@ -52,7 +52,10 @@ class Trainer:
             log.info(f"{self.title}: resuming after update {progress.update:,}")
         monitor = Monitor(self.title, progress.update, self.setup.training.updates, self.tensorboard)
         with _stop_requests() as stop, monitor, distributed(step) as apply:
-            self._train(step, apply, progress, monitor, stop)
+            try:
+                self._train(step, apply, progress, monitor, stop)
+            finally:
+                self.checkpoints.wait()
         kept, bleu = self._settle(progress)
         log.info(f"{self.title}: finished with validation BLEU {bleu:.1f}")
         results = {
@@ -131,7 +134,7 @@ class Trainer:
         """Load the average of the last snapshots or, if training may stop early and it is better, the best one."""
         kept = progress.last_updates(self.setup.training.average)
         self.network.load_state_dict(self.checkpoints.average(kept))
-        bleu = self.validate()
+        bleu = self.validate() if len(kept) > 1 else progress.history[-1]["bleu"]
         if self.setup.training.patience and progress.best["bleu"] > bleu:
             kept, bleu = [int(progress.best["update"])], progress.best["bleu"]
             self.network.load_state_dict(self.checkpoints.average(kept))

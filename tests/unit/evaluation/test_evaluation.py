@@ -11,7 +11,7 @@ from semaug import SemaugError
 from semaug.evaluation.diversity import diversity
 from semaug.evaluation.metrics import METRICS
 from semaug.evaluation.paraphrases import consistency
-from semaug.evaluation.scores import corpus_bleu, score, score_files
+from semaug.evaluation.scores import bleu_against, corpus_bleu, score, score_files
 from semaug.evaluation.threshold import choose_hbar
 from semaug.jobs.generate import Measured
 from semaug.settings.decoding import Beam, Sample
@@ -143,3 +143,11 @@ def test_edit_distances_count_words():
     assert table["syn_real"] == pytest.approx((1 + 1 + 1 + 0 + 0 + 1) / 6)
     assert table["syn_syn"] == pytest.approx((2 + 0 + 2 + 0 + 1 + 1) / 6)
     assert diversity([["a"]], ["b"], "en")["syn_syn"] is None
+
+
+@pytest.mark.parametrize("code", ["de", "zh", "ja"])
+def test_a_reference_that_is_counted_once_gives_the_same_bleu(code):
+    reference = ["Das Cafe\u0301 ist heute zu.", "", "我们 今天 不 去 学校 。"]
+    bleu = bleu_against(reference, code)
+    for lines in (["Das Café ist heute offen.", "x", "我们 今天 不 去 。"], reference, ["", "", ""]):
+        assert bleu(lines) == corpus_bleu(lines, reference, code)

@@ -2,6 +2,7 @@ import multiprocessing
 import os
 import shutil
 import signal
+import threading
 from dataclasses import replace
 
 import pytest
@@ -247,6 +248,33 @@ def test_without_patience_all_updates_are_made_and_the_last_are_averaged(tmp_pat
     assert run.run()[0]["kept"] == [35, 40]
     torch.testing.assert_close(run.network.target_embedding.detach(), (seen[6] + seen[7]) / 2)
     assert len(list((tmp_path / "checkpoints").iterdir())) == 4  # the checkpoint, the last two and the best
+
+
+def test_the_last_validation_is_repeated_only_for_an_average(tmp_path):
+    assert trainer(tmp_path / "last", bleus=[1, 2], updates=10, average=1).run()[0]["bleu"] == 2
+    assert trainer(tmp_path / "mean", bleus=[1, 2, 3], updates=10, average=2).run()[0]["bleu"] == 3
+
+
+def test_a_checkpoint_holds_the_tensors_as_they_were_when_it_was_asked_for(tmp_path, monkeypatch):
+    changed, weights, checkpoints = threading.Event(), {"w": torch.ones(3)}, Checkpoints(tmp_path)
+    write = checkpoints_module._write
+    monkeypatch.setattr(checkpoints_module, "_write", lambda *given: changed.wait(10) and write(*given))
+    checkpoints.snapshot(1, weights)
+    checkpoints.save(weights, Progress(update=1), [1])
+    weights["w"].zero_()
+    changed.set()
+    assert checkpoints.average([1])["w"].tolist() == [1, 1, 1]
+    assert (checkpoints.resume(weights).update, weights["w"].tolist()) == (1, [1, 1, 1])
+
+
+def test_no_checkpoint_follows_a_snapshot_that_could_not_be_written(tmp_path):
+    weights, checkpoints = {"w": torch.ones(3)}, Checkpoints(tmp_path)
+    (tmp_path / "weights-1.safetensors").mkdir()
+    checkpoints.snapshot(1, weights)
+    checkpoints.save(weights, Progress(update=1), [1])
+    with pytest.raises(IsADirectoryError):
+        checkpoints.wait()
+    assert not (tmp_path / "checkpoint.safetensors").exists()
 
 
 def test_tensorboard_gets_every_validation(tmp_path):
