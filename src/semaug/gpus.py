@@ -6,6 +6,7 @@ import subprocess
 from functools import cache
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
+SHARE = "SEMAUG_GPU_SHARE"  # set for a job that may use only this part of its GPU's memory
 SINFO_SECONDS = 5
 
 
@@ -14,12 +15,24 @@ def local_gpus() -> list[str]:
     """Their names, as CUDA_VISIBLE_DEVICES takes them."""
     if VISIBLE in os.environ:
         return [name for name in os.environ[VISIBLE].split(",") if name not in ("", "-1", "NoDevFiles")]
+    return _ask("index")
+
+
+@cache
+def shareable_mb() -> float:
+    """The memory of the smallest card, or 0 unless each is a whole card that admits several processes."""
+    cards = [line.split(", ") for line in _ask("memory.total,compute_mode,mig.mode.current")]
+    sizes = [int(size) if size.isdigit() and mode == "Default" and mig != "Enabled" else 0 for size, mode, mig in cards]
+    return min(sizes, default=0)
+
+
+def _ask(fields: str) -> list[str]:
+    """A line for each card."""
     if not shutil.which("nvidia-smi"):
         return []
-    listing = subprocess.run(
-        ["nvidia-smi", "--query-gpu=index", "--format=csv,noheader"], capture_output=True, text=True
-    )
-    return listing.stdout.split() if listing.returncode == 0 else []
+    command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader,nounits"]
+    listing = subprocess.run(command, capture_output=True, text=True)
+    return listing.stdout.strip().splitlines() if listing.returncode == 0 else []
 
 
 def cluster_resources() -> str:

@@ -25,6 +25,7 @@ class Needs(Section):
     gpu_seconds: float = 5
     memory_mb: float = 2000
     disk_mb: float = 0.1
+    gpu_mb: float | None = None  # only of a job that is small enough to share its GPU
 
     def seconds(self, gpu: bool) -> float:
         return self.gpu_seconds if gpu else self.cpu_seconds

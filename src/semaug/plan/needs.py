@@ -19,6 +19,10 @@ BYTES_A_TOKEN = 4
 TRAINING_BYTES = 32  # saving a checkpoint and averaging each hold several copies of the weights
 LOADING_BYTES = 8  # the file's tensors and the network's, both in float32
 MB = 1e6
+SMALL_MODEL = 20e6  # parameters. A job with such a model leaves its GPU idle for much of its time
+# Of a GPU's memory, for such a job.
+SMALL_JOB_MB = 3000
+SMALL_MB_A_TOKEN = 0.4  # of a batch in training
 
 
 def importing(parameters: int) -> Needs:
@@ -47,7 +51,8 @@ class Estimates:
 
     def training(self, training: Training, views: int) -> Needs:
         flops = 6 * self._parameters * training.batch_tokens * training.updates * views
-        return self._network(flops, 4 * self._parameters, GPU_SECONDS_AN_UPDATE * training.updates, TRAINING_BYTES)
+        floor = GPU_SECONDS_AN_UPDATE * training.updates
+        return self._network(flops, 4 * self._parameters, floor, TRAINING_BYTES, training.batch_tokens * views)
 
     def decoding(self, datasets: Sequence[Dataset], hypotheses: float) -> Needs:
         tokens = sum(dataset.bytes for dataset in datasets) / 2 / BYTES_A_TOKEN * hypotheses
@@ -57,10 +62,13 @@ class Estimates:
         size = self._bytes * samples
         return Needs(cpu_seconds=START_UP_SECONDS + size / 50e6, memory_mb=2000, disk_mb=size / MB)
 
-    def _network(self, flops: float, disk_bytes: float, gpu_floor: float, bytes_a_parameter: int) -> Needs:
+    def _network(
+        self, flops: float, disk_bytes: float, gpu_floor: float, bytes_a_parameter: int, tokens: int = 0
+    ) -> Needs:
         return Needs(
             cpu_seconds=START_UP_SECONDS + flops / CPU_FLOPS,
             gpu_seconds=START_UP_SECONDS + max(gpu_floor, flops / GPU_FLOPS),
             memory_mb=6000 + bytes_a_parameter * self._parameters / MB,
             disk_mb=disk_bytes / MB,
+            gpu_mb=SMALL_JOB_MB + SMALL_MB_A_TOKEN * tokens if 0 < self._parameters <= SMALL_MODEL else None,
         )

@@ -19,7 +19,7 @@ def build(artefact: Path, threads: int, gpus: int = 0) -> None:
     job = load_job(artefact)
     limit = deadline() if isinstance(job, Train) else math.inf
     try:
-        with claim(gpus if uses_gpu(job) else 0):
+        with claim(gpus if uses_gpu(job) else 0, job.needs):
             make(job, resolve_name(f"semaug.stages.{job.maker}"), threads, max(1, gpus), limit)
     except OutOfTime as pause:
         logging.getLogger(__name__).info(f"{pause} It goes back into the queue.")

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 from semaug.gpus import local_gpus
-from semaug.jobs.base import Computation, Job
+from semaug.jobs.base import Computation, Job, Needs
+from semaug.runner.gpus import SLOTS, shares_a_gpu
 from semaug.runner.profile import read_as_typed
 from semaug.settings.section import Count, Section, validated
 
 ALL_CORES = 1024  # Snakemake lowers it to --cores
 CLUSTER_THREADS = 2
+LEAST_THREADS = 2  # of a job that shares a GPU: one drives it, and one prepares batches or text
 SPARE_MINUTES = 10
 
 
@@ -58,9 +60,12 @@ def gpu_resources(cluster: Cluster) -> dict[str, Any]:
     return {"gpu": 1} | {name: value for name, value in wishes.items() if value}
 
 
-def local_threads(cores: int | None, gpus: int) -> int:
-    """A job on `gpus` of this machine's GPUs takes their share of its cores, so that jobs on the others fit."""
+def local_threads(cores: int | None, gpus: int, needs: Needs) -> int:
+    """A job on `gpus` of this machine's GPUs takes their share of its cores, so that other jobs fit beside it."""
     if not cores or cores > ALL_CORES:  # a cluster, whose profile has no line for this rule
         return CLUSTER_THREADS
     present = len(local_gpus()) if gpus else 0
-    return max(1, cores * min(gpus, present) // present) if present else ALL_CORES
+    if not present:
+        return ALL_CORES
+    threads = max(1, cores * min(gpus, present) // present)
+    return threads // SLOTS if threads >= SLOTS * LEAST_THREADS and shares_a_gpu(needs, gpus) else threads

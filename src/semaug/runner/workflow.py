@@ -27,6 +27,11 @@ NOTHING = str(STORE / "nothing")  # a missing input, which leaves an output to a
 Lookup = Callable[[Any], list[str]]
 
 
+def _kind(rule: str) -> type[Job]:
+    [kind] = (kind for kind in KINDS.values() if rule in kind.made_by)
+    return kind
+
+
 class Experiment:
     """The experiment of a Snakefile. The main process plans, and a cluster job uses only what was saved for it."""
 
@@ -97,7 +102,7 @@ class Experiment:
         return self._execution.awaited if self._execution else []
 
     def resources(self, rule: str) -> dict[str, Any]:
-        [kind] = (kind for kind in KINDS.values() if rule in kind.made_by)
+        kind = _kind(rule)
         asked = resources.resources(self._cluster, lambda w: self._job(kind.stage, w), lambda: self._hooks.gpus(rule))
         if not issubclass(kind, Computation):
             return asked | {"gpu": 0}
@@ -107,7 +112,11 @@ class Experiment:
         return asked | resources.gpu_resources(self._cluster)
 
     def threads(self, rule: str) -> Callable[[Any], int]:
-        return lambda _: resources.local_threads(self._workflow.resource_settings.cores, self._hooks.gpus(rule))
+        def threads(wildcards: Any) -> int:
+            needs = self._job(_kind(rule).stage, wildcards).needs
+            return resources.local_threads(self._workflow.resource_settings.cores, self._hooks.gpus(rule), needs)
+
+        return threads
 
     def _marked(self, inputs: list[Path]) -> list[str]:
         """An input that this run leaves alone is ancient, so that no file time starts a job."""

@@ -1,12 +1,13 @@
 """Setting torch up for a job."""
 
 import logging
+import os
 from pathlib import Path
 
 import torch
 
 from semaug.decoding.translator import Translator
-from semaug.gpus import local_gpus
+from semaug.gpus import SHARE, local_gpus
 from semaug.jobs.base import Computation
 from semaug.jobs.workspace import Workspace
 from semaug.ops.devices import choose_device, describe, keep_freed_memory
@@ -16,7 +17,7 @@ from semaug.settings.training import Engine
 
 log = logging.getLogger(__name__)
 
-WORTH_COMPILING_SECONDS = 120  # of a job's estimate; docs/performance.md derives it
+WORTH_COMPILING_SECONDS = 300  # of a job's estimate; docs/performance.md derives it
 
 
 def set_up(job: Computation, space: Workspace) -> torch.device:
@@ -29,6 +30,8 @@ def set_up(job: Computation, space: Workspace) -> torch.device:
             f"this machine has a GPU, but torch {torch.__version__} cannot use it, so this job is on the CPU. "
             "docs/cluster.md lists the builds of torch."
         )
+    if device.type == "cuda" and SHARE in os.environ:
+        torch.cuda.set_per_process_memory_fraction(float(os.environ[SHARE]), device)
     space.cost.hardware, space.cost.gpus = describe(device), int(device.type == "cuda")
     return device
 

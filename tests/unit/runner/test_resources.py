@@ -14,6 +14,7 @@ from toys import semaug, toy_config, write_config
 from semaug import gpus
 from semaug.jobs.base import Needs
 from semaug.plan.needs import Estimates, importing
+from semaug.plan.plan import Plan
 from semaug.runner.gpus import claim
 from semaug.runner.resources import Cluster, local_threads, resources
 from semaug.runner.slurm import seconds
@@ -105,18 +106,81 @@ def three_gpus(here, monkeypatch):
 @pytest.mark.usefixtures("three_gpus")
 def test_local_jobs_get_gpus_of_their_own_and_wait_when_none_is_free():
     def claimed():
-        with claim(1):
+        with claim(1, Needs()):
             return os.environ[gpus.VISIBLE]
 
-    assert (local_threads(12, 1), local_threads(12, 2)) == (4, 8)
-    with ThreadPoolExecutor() as pool, claim(2):
+    assert (local_threads(12, 1, Needs()), local_threads(12, 2, Needs())) == (4, 8)
+    with ThreadPoolExecutor() as pool, claim(2, Needs()):
         assert os.environ[gpus.VISIBLE] == "4,5"
         with ExitStack() as second:
-            second.enter_context(claim(1))
+            second.enter_context(claim(1, Needs()))
             assert os.environ[gpus.VISIBLE] == "6"
             third = pool.submit(claimed)
             assert wait([third], timeout=0.3).not_done
         assert third.result() == "6"
+
+
+SMALL = Needs(gpu_mb=6000)
+
+
+@pytest.fixture
+def cards(three_gpus, tmp_path, monkeypatch):
+    """A function that has a stand-in for nvidia-smi list these cards."""
+
+    def install(*lines):
+        (smi := tmp_path / "nvidia-smi").write_text("#!/bin/sh\n" + "".join(f"echo '{line}'\n" for line in lines))
+        smi.chmod(0o755)
+        gpus.shareable_mb.cache_clear()
+
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv(gpus.SHARE, "")  # so that it is removed afterwards
+    yield install
+    gpus.shareable_mb.cache_clear()
+
+
+@pytest.mark.parametrize(
+    ("card", "cores", "count", "needs", "threads"),
+    [
+        ("81559, Default, Disabled", 12, 1, SMALL, 2),
+        ("24564, Default, [N/A]", 12, 1, SMALL, 2),
+        ("24564, Default, [N/A]", 12, 1, Needs(), 4),
+        ("24564, Default, [N/A]", 12, 2, SMALL, 8),
+        ("24564, Default, [N/A]", 9, 1, SMALL, 3),
+        ("8192, Default, [N/A]", 12, 1, SMALL, 4),
+        ("81559, Exclusive_Process, Disabled", 12, 1, SMALL, 4),
+        ("81559, Default, Enabled", 12, 1, SMALL, 4),
+        ("[N/A], Default, [N/A]", 12, 1, SMALL, 4),
+    ],
+)
+def test_a_job_leaves_cores_for_a_second_only_where_both_fit(cards, card, cores, count, needs, threads):
+    cards("81559, Default, Disabled", card)
+    assert local_threads(cores, count, needs) == threads
+
+
+def test_small_jobs_spread_over_the_gpus_then_pair_up_and_a_large_one_waits_for_a_whole_gpu(cards):
+    def large():
+        with claim(1, Needs()):
+            return os.environ[gpus.VISIBLE]
+
+    cards("24564, Default, [N/A]")
+    with ThreadPoolExecutor() as pool, ExitStack() as all_jobs:
+        jobs, given = [all_jobs.enter_context(ExitStack()) for _ in range(5)], ""
+        for job in jobs:
+            job.enter_context(claim(1, SMALL))
+            given += os.environ[gpus.VISIBLE]
+        assert given == "45645"
+        assert 2 * float(os.environ[gpus.SHARE]) < 1
+        jobs[0].close()
+        assert wait([waiting := pool.submit(large)], timeout=0.3).not_done
+        jobs[3].close()
+        assert waiting.result() == "4"
+
+
+@pytest.mark.parametrize(("preset", "small"), [("tiny", True), ("base", False)])
+def test_only_jobs_with_small_models_may_share_a_gpu(here, preset, small):
+    config = toy_config(here) | {"model": {"preset": preset}}
+    jobs = [job for job in Plan(parse_config(config)).jobs.values() if job.rule in NETWORKS]
+    assert {job.needs.gpu_mb is not None for job in jobs} == {small}
 
 
 @pytest.mark.parametrize(
