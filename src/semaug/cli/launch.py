@@ -1,10 +1,12 @@
-"""Using the bundled workflow from any folder."""
+"""Using the bundled workflow from any folder. As a program, this is Snakemake with a quicker start."""
 
 import argparse
+import runpy
 import shutil
 import sys
 from pathlib import Path
 
+from semaug.cli.process import tune
 from semaug.errors import SemaugError
 from semaug.files import workflow_folder
 
@@ -21,7 +23,7 @@ def snakemake_command(arguments: list[str]) -> list[str]:
     for i, word in enumerate(words[1:], 1):
         if words[i - 1] == "--profile" and word == "slurm" and not Path(word).exists():
             words[i] = str(folder / word)
-    return [sys.executable, "-m", "snakemake", "--snakefile", str(folder / "Snakefile"), *words]
+    return [sys.executable, "-m", __name__, "--snakefile", str(folder / "Snakefile"), *words]
 
 
 def _check_configfiles(arguments: list[str]) -> None:
@@ -40,3 +42,8 @@ def copy_profile() -> Path:
         raise SemaugError(f"{profile} exists already, and is left as it is")
     profile.parent.mkdir(exist_ok=True)
     return shutil.copyfile(workflow_folder() / profile, profile)
+
+
+if __name__ == "__main__":
+    tune()
+    runpy.run_module("snakemake", run_name="__main__", alter_sys=True)

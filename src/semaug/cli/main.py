@@ -14,6 +14,7 @@ from typer.core import TyperCommand
 
 from semaug import SemaugError
 from semaug.cli import export, models, text
+from semaug.cli.process import tune
 
 app = typer.Typer(
     help="Semantic augmentation for neural machine translation.",
@@ -129,6 +130,7 @@ class _ToStderr(logging.Handler):
 
 
 def main() -> None:
+    tune()
     log.setLevel(logging.INFO)
     log.addHandler(_ToStderr())
     log.propagate = False
