@@ -1,6 +1,5 @@
 """Results, and the table that sets them beside their targets."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -52,10 +51,11 @@ class Result:
         return "met" if self.target.met(judged) else "missed"
 
 
-def markdown(results: Iterable[Result]) -> str:
-    head = ["Work", "semaug", "Against", "Ratio", "Target", "Verdict", "Notes"]
-    rows = [head, ["---"] * len(head), *map(_cells, results)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+HEAD = "| Work | semaug | Against | Ratio | Target | Verdict | Notes |\n" + "|---" * 7 + "|"
+
+
+def markdown(result: Result) -> str:
+    return f"| {' | '.join(_cells(result))} |"
 
 
 def _cells(result: Result) -> list[str]:

@@ -2,6 +2,8 @@
 
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +12,8 @@ import torch
 
 from benchmarks.corpora import MEAN_LENGTH, TYPES, model_and_lines, random_sentences
 from benchmarks.options import Options
-from benchmarks.peers import peer_work
-from benchmarks.processes import work
+from benchmarks.peers import ctranslate2
+from benchmarks.processes import together, turn, work
 from benchmarks.rows.training import shape_of
 from benchmarks.table import Failed, Result, Skipped, Target
 from semaug.decoding.stepper import EXTRA_LENGTH
@@ -23,31 +25,48 @@ from semaug.text.subwords import HEADER
 
 SAMPLES, BEAM, ALPHA = 3, 4, 0.6
 AGREEMENT = 0.95  # of greedy outputs; rounding may turn a near tie
-PACKED = {"CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"}  # faster where CTranslate2 chooses MKL
 
 
 def fixed(options: Options) -> Iterator[Result]:
     """sampling and beam 4 against CTranslate2: base, random weights, 28 tokens in and out"""
     folder = Path(tempfile.mkdtemp(dir=options.scratch))
-    _endless_model().save(folder)
+    with turn(options):
+        _endless_model().save(folder)
     lengths = np.full(options.lines or options.size(4, 128, 4_096), MEAN_LENGTH)
     sentences = random_sentences(lengths, np.random.default_rng(1)).tolist()
     task = {"model": folder, "sentences": sentences, "fixed": True, "max_steps": MEAN_LENGTH}
-    yield from _compare(options, "base, fixed length", task, (32, 64, 128), checked=4)
+    yield from _compare(options, "base, fixed length", task, (32, 64, 128), checked=4, gpu_targets=(4.5, 3.5))
 
 
 def trained(options: Options) -> Iterator[Result]:
-    """the same with --model on --text, so with real, uneven lengths"""
-    folder, lines = model_and_lines(options, options.size(100, 4_096, 16_384))
-    model = Model.load(folder)
+    """the same with a trained model on text, so with real, uneven lengths"""
+    folder, lines = model_and_lines(options, options.size(16, 4_096, 16_384))
+    with turn(options):
+        model = Model.load(folder)
+        sentences = [model.source.encode(line)[: model.max_length] for line in lines]
     if model.network.architecture.scn:
         raise Skipped("CTranslate2 cannot run an SCN: give a reverse or baseline model")
-    sentences = [model.source.encode(line)[: model.max_length] for line in lines]
     max_steps = max(map(len, sentences)) + EXTRA_LENGTH
     task = {"model": folder, "sentences": sentences, "fixed": False, "max_steps": max_steps}
     yield from _compare(
-        options, f"trained, width {model.network.architecture.width}", task, (16, 32, 64, 128, 512), checked=200
+        options,
+        f"trained, width {model.network.architecture.width}",
+        task,
+        (16, 32, 64, 128, 512),
+        checked=200,
+        gpu_targets=(3, 3),
     )
+
+
+def one_line(options: Options) -> Iterator[Result]:
+    """one line from text to text with that model, beam 4"""
+    folder, lines = model_and_lines(options, options.size(4, 200))
+    seconds = work(options, "one_line", {"model": folder, "lines": lines})
+    target, note = (
+        Target(most=8) if options.gpu else None,
+        f"the median of {len(lines) // 2} lines, after as many others",
+    )
+    yield Result("One line, from text to text", 1e3 * seconds, "ms", target=target, note=note)
 
 
 def _endless_model() -> Model:
@@ -62,34 +81,41 @@ def _endless_model() -> Model:
 
 
 def _compare(
-    options: Options, title: str, task: dict[str, Any], sizes: tuple[int, ...], checked: int
+    options: Options,
+    title: str,
+    task: dict[str, Any],
+    sizes: tuple[int, ...],
+    checked: int,
+    gpu_targets: tuple[float, float],
 ) -> Iterator[Result]:
     lines = len(task["sentences"])
-    task = task | {"samples": SAMPLES, "beam": BEAM, "alpha": ALPHA, "graphs": False, "precision": "float32"}
+    task = task | {"samples": SAMPLES, "beam": BEAM, "alpha": ALPHA, "precision": "float32"}
     task |= {"converted": tempfile.mkdtemp(dir=options.scratch), "layouts": _layouts(options, lines, sizes)}
     task |= {"warm_up": lines if options.gpu else max(1, lines // 16)}
     work(options, "convert_ctranslate2", task)
-    agreement = _check_greedy(options, task | {"search": "greedy", "sentences": task["sentences"][:checked]})
+    precisions = ("bfloat16", "float16") if options.gpu else ("float32", "float32")
 
-    searches = (("sample", f"Sample {SAMPLES}", SAMPLES, 3), ("beam", f"Beam {BEAM}", 1, 2))
-    for search, name, outputs, gpu_target in searches:
-        task |= {"search": search}
-        our_task = task | {"precision": "bfloat16"} if options.gpu else task
-        their_task = task | {"precision": "float16"} if options.gpu else task
-        ours = _best(work(options, "decode_semaug", our_task | {"graphs": options.gpu}))
-        theirs = _best(peer_work(options, "decode_ctranslate2", their_task, PACKED))
+    def compare(search: str, name: str, outputs: int, gpu_target: float) -> Result:
+        our_task, their_task = (task | {"search": search, "precision": precision} for precision in precisions)
+        sides = partial(work, options, "decode_semaug", our_task), partial(ctranslate2, options, their_task)
+        ours, theirs = map(_best, together(options, *sides))
         lengths = [trial["tokens"] / (lines * outputs) for trial in (ours, theirs)]
         if task["fixed"] and lengths != [task["max_steps"]] * 2:
             raise Failed(f"outputs should have {task['max_steps']} tokens, but have {lengths[0]} and {lengths[1]}")
-        label, target = f"{name}, {title}, {our_task['precision']}", Target(least=gpu_target if options.gpu else 1)
+        label, target = f"{name}, {title}, {precisions[0]}", Target(least=gpu_target if options.gpu else 1)
         note = (
             f"{lines:,} lines; {lengths[0]:.1f} against {lengths[1]:.1f} tokens an output; "
-            f"CTranslate2 in {their_task['precision']}, {theirs['setting']}; {agreement}"
+            f"CTranslate2 in {precisions[1]}, {theirs['setting']}"
         )
-        yield Result(label, _rate(ours), "tokens/s", "CTranslate2", _rate(theirs), target, note)
-        if options.gpu:
-            eager = _best(work(options, "decode_semaug", our_task))
-            yield Result(label, _rate(ours), "tokens/s", "semaug eager", _rate(eager))
+        return Result(label, _rate(ours), "tokens/s", "CTranslate2", _rate(theirs), target, note)
+
+    agreement, *results = together(
+        options,
+        partial(_check_greedy, options, task | {"search": "greedy", "sentences": task["sentences"][:checked]}),
+        partial(compare, "sample", f"Sample {SAMPLES}", SAMPLES, gpu_targets[0]),
+        partial(compare, "beam", f"Beam {BEAM}", 1, gpu_targets[1]),
+    )
+    yield from (replace(result, note=f"{result.note}; {agreement}") for result in results)
 
 
 def _layouts(options: Options, lines: int, cpu_sizes: tuple[int, ...]) -> list[tuple[int, list[int]]]:
@@ -100,7 +126,7 @@ def _layouts(options: Options, lines: int, cpu_sizes: tuple[int, ...]) -> list[t
 
 
 def _check_greedy(options: Options, task: dict[str, Any]) -> str:
-    ours, theirs = work(options, "decode_semaug", task), peer_work(options, "decode_ctranslate2", task, PACKED)
+    ours, theirs = together(options, partial(work, options, "decode_semaug", task), partial(ctranslate2, options, task))
     # CTranslate2 has one length limit for all lines, and semaug one for each.
     limits = [len(sentence) + EXTRA_LENGTH for sentence in task["sentences"]]
     same = sum(one == other[:limit] for one, other, limit in zip(ours, theirs, limits, strict=True))

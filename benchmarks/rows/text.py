@@ -32,7 +32,7 @@ def to_ids(options: Options) -> Iterator[Result]:
     ours = experiment.run("prepare")
     if (results := experiment.results("prepared"))["kept"] != len(train):
         raise Failed(f"the corpus should be clean already, but semaug dropped {results['dropped']}")
-    steps = _stock(folder, merges, options.threads)
+    steps = _stock(options, folder, merges)
 
     prepared = Prepared(experiment.artefact("prepared"))
     for side, language in enumerate(EUROPARL):
@@ -45,17 +45,18 @@ def to_ids(options: Options) -> Iterator[Result]:
     yield Result(title, ours, "s", "stock commands", sum(steps.values()), Target(least=2), note, inverse=True)
 
 
-def _stock(folder: Path, merges: int, threads: int) -> dict[str, float]:
+def _stock(options: Options, folder: Path, merges: int) -> dict[str, float]:
+    threads = options.threads
     steps = dict.fromkeys(("tokenise", "learn", "apply"), 0.0)
     for language in EUROPARL:
         command = [sys.executable, "-c", SACREMOSES, "-l", language, "-j", threads, "-q", "tokenize"]
-        steps["tokenise"] += run(command, folder, folder / f"raw.{language}", folder / f"words.{language}")
+        steps["tokenise"] += run(options, command, folder, folder / f"raw.{language}", folder / f"words.{language}")
     (folder / "words").write_bytes(b"".join((folder / f"words.{language}").read_bytes() for language in EUROPARL))
     bpe, workers = script("subword-nmt"), ["--num-workers", threads]
-    steps["learn"] = run([bpe, "learn-bpe", "-i", "words", "-o", "codes", "-s", merges, *workers], folder)
+    steps["learn"] = run(options, [bpe, "learn-bpe", "-i", "words", "-o", "codes", "-s", merges, *workers], folder)
     for language in EUROPARL:
         files = ["-i", f"words.{language}", "-o", f"pieces.{language}"]
-        steps["apply"] += run([bpe, "apply-bpe", "-c", "codes", *files, *workers], folder)
+        steps["apply"] += run(options, [bpe, "apply-bpe", "-c", "codes", *files, *workers], folder)
     return steps
 
 

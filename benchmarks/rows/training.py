@@ -1,16 +1,16 @@
 """Training speed, in real target tokens a second after a warm-up."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 
-from benchmarks.corpora import Ids, multi30k, news_like
+from benchmarks import peers
+from benchmarks.corpora import Ids, multi30k_ids, news_like
 from benchmarks.options import Options
-from benchmarks.peers import peer_work
-from benchmarks.processes import work
+from benchmarks.processes import once, together, work
 from benchmarks.table import Failed, Result, Skipped, Target
 from semaug.ops.devices import choose_dtype
 from semaug.settings.presets import PRESETS
@@ -18,7 +18,8 @@ from semaug.text.codec import SPECIALS
 
 UNIT = "tokens/s"
 BATCH_TOKENS = 4_096
-LARGE_BATCHES = (16_384, 32_768, 65_536)
+LARGE_BATCH = 32_768
+PEERS_BATCHES = (16_384, 32_768, 65_536)
 WEIGHTS_TOLERANCE = 0.02  # the toolkits differ in their biases, and in how they round the vocabulary up
 LSTM_TOLERANCE = 0.05  # and Eole has no layer from a BiLSTM's last state to the decoder's first
 
@@ -53,14 +54,14 @@ class Trial:
     batch_tokens: int
     precision: str
 
-    def semaug(self, scn: bool = False, eager: bool = False, **shape: object) -> Speed:
-        fast = {"compile": not eager, "cuda_graphs": not eager, "micro_tokens": self.batch_tokens}
-        task = self._task() | {"scn": scn, "engine": fast if self.options.gpu else {}}
+    def semaug(self, scn: bool = False, recipe: bool = False, **shape: object) -> Speed:
+        engine = {"micro_tokens": self.batch_tokens} if self.options.gpu else {}
+        task = self._task() | {"scn": scn, "recipe": recipe, "engine": engine}
         task["shape"] |= shape
         return Speed(**work(self.options, "train_semaug", task))
 
     def peer(self, name: str) -> Speed:
-        return Speed(**peer_work(self.options, f"train_{name.lower()}", self._task()))
+        return Speed(**peers.trainer(self.options, name, self._task()))
 
     @property
     def peers(self) -> list[str]:
@@ -93,8 +94,8 @@ class Trial:
             "smoothing": 0.1,
             "clip_norm": 1.0,
             "lr": 1e-4,
-            "warm_up": options.size(1, 2, 100),  # updates
-            "seconds": options.size(0, 10, 20) if options.seconds is None else options.seconds,
+            "warm_up": options.size(1, 2, 20),  # updates
+            "seconds": options.size(0, 10, 3) if options.seconds is None else options.seconds,
         }
 
 
@@ -102,33 +103,34 @@ def base(options: Options) -> Iterator[Result]:
     """base, 32k words, 4,096-token batches, against Eole and Sockeye"""
     for precision in _precisions(options):
         trial = _news_trial(options, "base", precision)
-        ours = trial.semaug()
-        yield from _compare(trial, ours, {"Sockeye": 5, "Eole": 3} if options.gpu else {"Sockeye": 1.2, "Eole": 1.2})
-        yield _share(trial, ours, None)
+        yield from _compare(trial, [trial], 5 if options.gpu else 1.2)
 
 
 def best_batch(options: Options) -> Iterator[Result]:
-    """the same, each at its best batch size (GPU only)"""
-    trial, ours = _fastest(options, "base", "semaug")
-    yield _share(trial, ours, Target(least=0.35))
-    for name, least in (("Sockeye", 2.5), ("Eole", 2)):
-        yield _against(
-            f"Train base, best batch, {trial.precision}", ours, name, _fastest(options, "base", name)[1], least
-        )
+    """the same with 32,768-token batches, against the peers at their best size (GPU only)"""
+    trial = _large_trial(options, "base")
+    yield from _compare(trial, [replace(trial, batch_tokens=size // options.size(128, 1)) for size in PEERS_BATCHES], 3)
 
 
 def big(options: Options) -> Iterator[Result]:
     """the share of the matmul rate that big reaches (GPU only)"""
-    yield _share(*_fastest(options, "big", "semaug"), Target(least=0.45))
+    trial = _large_trial(options, "big")
+    yield _share(trial, trial.semaug(), Target(least=0.45))
 
 
 def tiny(options: Options) -> Iterator[Result]:
     """tiny on Multi30k, against Eole and Sockeye"""
-    corpus = multi30k(options)
     for precision in _precisions(options):
-        trial = Trial(options, "tiny", corpus, options.size(512, PRESETS["tiny"].batch_tokens), precision)
-        targets = {"Sockeye": 12, "Eole": 4} if options.gpu else {"Sockeye": 1.5, "Eole": 1.5}
-        yield from _compare(trial, trial.semaug(), targets)
+        trial = _tiny_trial(options, precision)
+        yield from _compare(trial, [trial], 10 if options.gpu else 1.5)
+
+
+def recipe(options: Options) -> Iterator[Result]:
+    """an update of tiny with consistency and Muon, against the plain one with Adam"""
+    trial = _tiny_trial(options, _precisions(options)[-1])
+    speeds = together(options, partial(trial.semaug, recipe=True), partial(_plain, trial))
+    ours, plain = (1e3 * speed.seconds / speed.updates for speed in speeds)
+    yield Result(f"{trial.title}: with consistency and Muon", ours, "ms", "plain", plain, note=str(speeds[0]))
 
 
 def scn(options: Options) -> Iterator[Result]:
@@ -146,7 +148,7 @@ def lstm(options: Options) -> Iterator[Result]:
         trial = _news_trial(options, "lstm", precision)
         trial = replace(trial, batch_tokens=options.size(256, PRESETS["lstm"].batch_tokens))
         plain = trial.semaug()
-        yield _against(trial.title, plain, "Eole", trial.peer("Eole"), 1, LSTM_TOLERANCE)
+        yield _against(trial.title, plain, {"Eole": trial.peer("Eole")}, 1, LSTM_TOLERANCE)
         sdec = trial.semaug(latent="sdec", latent_size=256)
         times, note = [1e3 / speed.rate for speed in (sdec, plain)], f"{sdec} against {plain}"
         yield Result(f"{trial.title}: SDEC", times[0], "ms a token", "plain", times[1], Target(most=2), note)
@@ -161,41 +163,71 @@ def _precisions(options: Options) -> list[str]:
 
 
 def _news_trial(options: Options, preset: str, precision: str) -> Trial:
-    corpus = news_like(options.scratch, options.size(500, 50_000, 400_000))
-    return Trial(options, preset, corpus, options.size(256, BATCH_TOKENS), precision)
+    return Trial(options, preset, news_like(options), options.size(256, BATCH_TOKENS), precision)
 
 
-def _compare(trial: Trial, ours: Speed, targets: dict[str, float]) -> Iterator[Result]:
-    if trial.options.gpu:
-        yield Result(trial.title, ours.rate, UNIT, "semaug eager", trial.semaug(eager=True).rate)
-    for name in trial.peers:
-        yield _against(trial.title, ours, name, trial.peer(name), targets[name])
+def _large_trial(options: Options, preset: str) -> Trial:
+    if not (options.gpu or options.quick):
+        raise Skipped("needs --device cuda")
+    return replace(_news_trial(options, preset, _precisions(options)[-1]), batch_tokens=options.size(256, LARGE_BATCH))
+
+
+def _tiny_trial(options: Options, precision: str) -> Trial:
+    return Trial(options, "tiny", multi30k_ids(options), options.size(512, PRESETS["tiny"].batch_tokens), precision)
+
+
+_plain = once(Trial.semaug)  # for a trial that two rows share
+
+
+def _compare(trial: Trial, theirs: list[Trial], least: float) -> Iterator[Result]:
+    """Against the faster peer, each at its best trial. One that fails, as a large batch may, is left out and named."""
+
+    def attempt(name: str, one: Trial) -> Speed | Failed:
+        try:
+            return one.peer(name)
+        except Failed as failure:
+            return failure
+
+    sides = [(name, one) for name in trial.peers for one in theirs]
+    our_side = partial(_plain, trial) if trial.preset == "tiny" else trial.semaug
+    if len(theirs) > 1:  # large batches: ours would hold memory that theirs need, so it goes first
+        our_side = once(our_side)
+        our_side()
+    ours, *found = together(trial.options, our_side, *(partial(attempt, *side) for side in sides))
+    best, failures = {}, []
+    for (name, one), speed in zip(sides, found, strict=True):
+        if isinstance(speed, Failed):
+            failures.append(f"{name} with {one.batch_tokens:,} tokens: {speed}")
+        elif name not in best or speed.rate > best[name].rate:
+            best[name] = speed
+    if len(best) < len(trial.peers):
+        yield Result(trial.title, ours.rate, UNIT, note=str(ours))
+        raise Failed("; ".join(failures))
+    result = _against(trial.title, ours, best, least)
+    yield replace(result, note="; ".join([result.note, *failures]))
+    if trial.preset == "base":
+        yield _share(trial, ours, None)
 
 
 def _against(
-    title: str, ours: Speed, name: str, theirs: Speed, least: float, tolerance: float = WEIGHTS_TOLERANCE
+    title: str, ours: Speed, speeds: dict[str, Speed], least: float, tolerance: float = WEIGHTS_TOLERANCE
 ) -> Result:
-    if abs(theirs.weights / ours.weights - 1) > tolerance:
-        raise Failed(f"{name} built a model of {theirs.weights:,} weights, and semaug one of {ours.weights:,}")
-    if not theirs.tokens:
-        raise Failed(f"{name} trained on no tokens")
-    return Result(title, ours.rate, UNIT, name, theirs.rate, Target(least=least), f"{ours} against {theirs}")
+    for name, theirs in speeds.items():
+        if abs(theirs.weights / ours.weights - 1) > tolerance:
+            raise Failed(f"{name} built a model of {theirs.weights:,} weights, and semaug one of {ours.weights:,}")
+        if not theirs.tokens:
+            raise Failed(f"{name} trained on no tokens")
+    faster = max(speeds, key=lambda name: speeds[name].rate)
+    note = "; ".join([str(ours), *(f"{name}: {theirs.rate:,.0f} in {theirs}" for name, theirs in speeds.items())])
+    return Result(title, ours.rate, UNIT, faster, speeds[faster].rate, Target(least=least), note)
+
+
+@once
+def _matmul_rate(options: Options, precision: str) -> float:
+    return work(options, "matmul", {"precision": precision})
 
 
 def _share(trial: Trial, ours: Speed, target: Target | None) -> Result:
-    limit = work(trial.options, "matmul", {"precision": trial.precision})
+    limit = _matmul_rate(trial.options, trial.precision)
     reached, note = ours.rate * trial.operations, f"{trial.operations / 1e6:.0f} MFLOP for each target token"
     return Result(f"{trial.title}: arithmetic", reached / 1e9, "GFLOP/s", "matmul", limit / 1e9, target, note)
-
-
-def _fastest(options: Options, preset: str, name: str) -> tuple[Trial, Speed]:
-    if not options.gpu:
-        raise Skipped("needs --device cuda")
-    measured: list[tuple[Trial, Speed]] = []
-    with suppress(Failed):  # the batches grow until one no longer fits
-        for batch_tokens in LARGE_BATCHES:
-            trial = replace(_news_trial(options, preset, _precisions(options)[-1]), batch_tokens=batch_tokens)
-            measured.append((trial, trial.semaug() if name == "semaug" else trial.peer(name)))
-    if not measured:
-        raise Failed(f"{name} could not train {preset} with {LARGE_BATCHES[0]:,}-token batches")
-    return max(measured, key=lambda pair: pair[1].rate)

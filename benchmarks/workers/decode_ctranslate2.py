@@ -4,7 +4,7 @@ import time
 
 import ctranslate2
 
-from benchmarks.workers.task import Task, serve
+from benchmarks.workers.task import Task, serve, wait_until_alone
 
 
 def measure(task: Task) -> object:
@@ -23,6 +23,7 @@ def measure(task: Task) -> object:
     if task.search == "greedy":
         return [list(map(int, one.hypotheses[0])) for one in load(1).translate_batch(sentences, **search)]
     trials = []
+    wait_until_alone()
     for workers, sizes in task.layouts:
         translator = load(workers)
         translator.translate_batch(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from benchmarks.workers.task import Task, serve
+from benchmarks.workers.task import Task, serve, wait_until_alone
 from semaug.data.ragged import Ragged
 from semaug.decoding.hypotheses import Hypotheses
 from semaug.decoding.stepper import Stepper
@@ -16,6 +16,7 @@ from semaug.pretrained.opening import open_translator
 from semaug.settings.decoding import Beam, Sample
 
 TRIALS = 2
+COMPILING = 256  # lines that are decoded beside other workers, and so must take little memory
 
 
 def fix_length(steps: int) -> None:
@@ -33,7 +34,7 @@ def measure(task: Task) -> object:
     torch.set_num_threads(task.threads)
     if task.fixed:
         fix_length(task.max_steps)
-    translator = open_translator(task.model, task.device, task.precision, task.graphs)
+    translator = open_translator(task.model, task.device, task.precision, graphs=True)
     sentences = Ragged.of(task.sentences)
 
     method = {
@@ -47,6 +48,8 @@ def measure(task: Task) -> object:
 
     if task.search == "greedy":
         return search(sentences).ids.tolist()
+    search(sentences.take(np.arange(min(task.warm_up, COMPILING))))
+    wait_until_alone()
     search(sentences.take(np.arange(task.warm_up)))
     trials = []
     for _ in range(TRIALS):

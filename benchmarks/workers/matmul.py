@@ -4,7 +4,7 @@ import time
 
 import torch
 
-from benchmarks.workers.task import Task, serve
+from benchmarks.workers.task import Task, serve, wait_until_alone
 from semaug.ops.devices import keep_freed_memory
 from semaug.ops.linear import linear
 
@@ -16,6 +16,7 @@ def best_rate(task: Task) -> float:
     torch.set_num_threads(task.threads)
     sizes, repeats = ((4096, 8192), 20) if task.device == "cuda" else ((1024, 2048), 2)
     rates = []
+    wait_until_alone()
     for size in sizes:
         left, right, product = torch.randn(3, size, size, device=task.device).to(getattr(torch, task.precision))
         for _ in range(TRIALS):

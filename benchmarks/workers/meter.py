@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 import torch
 
-from benchmarks.workers.task import Task
+from benchmarks.workers.task import Task, wait_until_alone
 
 LEAST_UPDATES = 2
 
@@ -34,6 +34,8 @@ class Meter:
     def tick(self, real_tokens: int, parameters: Callable[[], Iterable[torch.Tensor]]) -> None:
         """`real_tokens` counts target words and EOS, and no padding."""
         self._updates += 1
+        if self._updates == 1 - self._task.warm_up:  # it has compiled; the rest of the warm-up is alone
+            wait_until_alone()
         if self._updates == 0:
             self._parameters = sum(weights.numel() for weights in parameters() if weights.requires_grad)
             self._began = self._now()

@@ -1,11 +1,19 @@
 """How a worker gets its task and gives its answer: as JSON files in the folder where it starts."""
 
+import fcntl
 import json
+import os
 from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 
 Task = SimpleNamespace
+LOCK = "SEMAUG_BENCHMARK_LOCK"  # the descriptor of the lock that a worker shares from its start
+
+
+def wait_until_alone() -> None:
+    """From here to this worker's end, nothing else runs."""
+    fcntl.flock(int(os.environ[LOCK]), fcntl.LOCK_EX)
 
 
 def serve(worker: Callable[[Task], object]) -> None:

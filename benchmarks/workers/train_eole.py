@@ -9,7 +9,7 @@ from eole.config.run import TrainConfig
 from eole.trainer import Trainer
 
 from benchmarks.workers.meter import Meter
-from benchmarks.workers.task import Task, serve
+from benchmarks.workers.task import Task, serve, wait_until_alone
 
 NEVER = 10**9
 
@@ -85,6 +85,7 @@ def train(task: Task) -> dict[str, float]:
     meter, update = Meter(task), Trainer._train_step
 
     def metered(trainer: Trainer, batches: Any, normalization: int, totals: Any, *rest: Any, **named: Any) -> None:
+        wait_until_alone()  # before its activations take their memory
         before = totals.n_tokens
         update(trainer, batches, normalization, totals, *rest, **named)
         meter.tick(int(totals.n_tokens - before), trainer.model.parameters)

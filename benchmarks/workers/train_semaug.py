@@ -15,7 +15,7 @@ from semaug.models.architecture import Architecture
 from semaug.models.kinds import build
 from semaug.ops.devices import choose_device, keep_freed_memory
 from semaug.settings.objective import Objective
-from semaug.settings.training import Engine, Training
+from semaug.settings.training import Adam, Engine, Muon, Training
 from semaug.training.objective import Loss
 from semaug.training.step import Setup, Step, Update
 
@@ -39,10 +39,16 @@ def train(task: Task) -> dict[str, float]:
         "pair" if task.scn else "mix",
     )
     unused = {"updates": 1, "warmup": 1, "validate_every": 1}  # after one update, every term has its full weight
+    optimizer = Muon(weight_decay=0.1) if task.recipe else Adam()
     training = Training(
-        **unused, batch_tokens=task.batch_tokens, lr=task.lr, label_smoothing=task.smoothing, clip_norm=task.clip_norm
+        **unused,
+        optimizer=optimizer,
+        batch_tokens=task.batch_tokens,
+        lr=task.lr,
+        label_smoothing=task.smoothing,
+        clip_norm=task.clip_norm,
     )
-    loss = Loss.of(Objective(scn=task.scn), training, architecture, 0)
+    loss = Loss.of(Objective(scn=task.scn, consistency=2.5 * task.recipe), training, architecture, 0)
     dtype = getattr(torch, task.precision)
     step = Step(network, Setup(loss, training, dtype, Engine(**task.engine)))
     meter = Meter(task)

@@ -11,7 +11,7 @@ from sockeye import constants
 from sockeye.training import EarlyStoppingTrainer
 
 from benchmarks.workers.meter import Meter
-from benchmarks.workers.task import Task, serve
+from benchmarks.workers.task import Task, serve, wait_until_alone
 
 NEVER = 10**9
 
@@ -63,6 +63,7 @@ def train(task: Task) -> dict[str, float]:
     meter, update = Meter(task), EarlyStoppingTrainer._step
 
     def metered(trainer: EarlyStoppingTrainer, batch: Any) -> Any:
+        wait_until_alone()  # before its activations take their memory
         real = int(batch.labels[constants.TARGET_LABEL_NAME].ne(constants.PAD_ID).sum())
         updated = update(trainer, batch)
         meter.tick(real, trainer.sockeye_model.parameters)

@@ -1,8 +1,11 @@
-"""The benchmarks' table, which is imported by path since the package is not installed."""
+"""The benchmarks' table and turns, which are imported by path since the package is not installed."""
 
+import json
 import re
+import sys
 from pathlib import Path
 from runpy import run_path
+from types import SimpleNamespace
 
 ROOT = Path(__file__).parents[2]
 table = run_path(str(ROOT / "benchmarks" / "table.py"))
@@ -41,6 +44,46 @@ def test_a_row_that_was_not_measured_has_no_verdict() -> None:
 
 def test_a_note_cannot_break_the_table() -> None:
     result = Result("beam", 1500.0, "tokens/s", "peer", 1000.0, Target(least=2), "a | b\nc")
-    assert markdown([result]).split("\n")[2:] == [
-        "| beam | 1,500 tokens/s | peer: 1,000 | 1.50 | ≥ 2 | missed | a / b c |"
+    assert markdown(result) == "| beam | 1,500 tokens/s | peer: 1,000 | 1.50 | ≥ 2 | missed | a / b c |"
+
+
+def test_all_warm_up_before_any_is_timed_and_each_is_timed_alone(tmp_path, monkeypatch) -> None:
+    monkeypatch.syspath_prepend(ROOT)
+    from benchmarks.processes import run, together
+
+    options, events = SimpleNamespace(scratch=tmp_path, at_once=True), tmp_path / "events"
+    events.touch()
+    worker = f"""
+import pathlib, time
+from benchmarks.workers.task import wait_until_alone
+file = open({str(events)!r}, "ab", buffering=0)
+file.write(b"s")
+while pathlib.Path(file.name).read_text().count("s") < 3:
+    time.sleep(0.01)
+file.write(b"w")
+wait_until_alone()
+file.write(b"(")
+time.sleep(0.05)
+file.write(b")")
+"""
+    together(options, *[lambda: run(options, [sys.executable, "-c", worker])] * 3)
+    assert events.read_text() == "ssswww()()()"
+
+
+def test_a_row_that_fails_keeps_its_earlier_results_and_the_other_rows(tmp_path, monkeypatch) -> None:
+    monkeypatch.syspath_prepend(ROOT)
+    from benchmarks import __main__ as command
+
+    def broken(_):
+        yield command.Result("first", 1)
+        raise KeyError("oops")
+
+    monkeypatch.setattr(command, "ROWS", {"broken": broken, "sound": lambda _: [command.Result("second", 2)]})
+    monkeypatch.setattr(sys, "argv", ["benchmarks", "--json", str(saved := tmp_path / "results.json")])
+    assert command.main() == 1
+    results = json.loads(saved.read_text())["results"]
+    assert [(one["work"], one["note"]) for one in results] == [
+        ("first", ""),
+        ("broken", "failed: 'oops'"),
+        ("second", ""),
     ]
