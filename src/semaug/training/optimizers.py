@@ -3,16 +3,18 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from semaug.ops.devices import has_bfloat16
 from semaug.settings import training
 
 Parameters = dict[str, nn.Parameter]
 
+MOMENTS = ("exp_avg", "exp_avg_sq")
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al. (2024)
 NEWTON_SCHULZ_STEPS = 5
 FUSED = {"query_key_value": 3, "key_value": 2}  # layers that hold several matrices
@@ -44,26 +46,39 @@ class Adam(Optimizer):
     def __init__(
         self, settings: training.Adam, parameters: Parameters, rate: Tensor, capturable: bool, weight_decay: float = 0
     ) -> None:
-        self._parameters = parameters
-        groups = [
-            {
-                "params": [one for one in parameters.values() if (one.ndim > 1) == decays],
-                "weight_decay": weight_decay * decays,
-            }
-            for decays in (True, False)
-        ]
-        self._adam = torch.optim.AdamW(groups, rate, settings.betas, settings.eps, fused=True, capturable=capturable)
-        for parameter in parameters.values():
-            moments = {name: torch.zeros_like(parameter) for name in ("exp_avg", "exp_avg_sq")}
-            self._adam.state[parameter] = {"step": torch.zeros_like(rate), **moments}
+        self._settings, self._rate, self._capturable = settings, rate, capturable
+        self._parameters, self._decay = parameters, weight_decay
+        self._state = {f"step.{name}": torch.zeros_like(rate) for name in parameters} | {
+            f"{kind}.{name}": torch.zeros_like(parameter) for name, parameter in parameters.items() for kind in MOMENTS
+        }
 
+    @torch.no_grad()
     def step(self, divisor: Tensor, skip: Tensor) -> None:
-        vars(self._adam).update(grad_scale=divisor, found_inf=skip)  # its protocol for mixed precision
-        self._adam.step()
+        for decays in (True, False):
+            group = {name: one for name, one in self._parameters.items() if (one.ndim > 1) == decays}
+            firsts, seconds, steps = ([self._state[f"{kind}.{name}"] for name in group] for kind in (*MOMENTS, "step"))
+            adamw(  # not the class, which takes seconds to import the compiler
+                list(group.values()),
+                [cast(Tensor, parameter.grad) for parameter in group.values()],
+                firsts,
+                seconds,
+                [],
+                steps,
+                fused=True,
+                capturable=self._capturable,
+                grad_scale=divisor,
+                found_inf=skip,
+                amsgrad=False,
+                beta1=self._settings.betas[0],
+                beta2=self._settings.betas[1],
+                lr=self._rate,
+                weight_decay=self._decay * decays,
+                eps=self._settings.eps,
+                maximize=False,
+            )
 
     def state(self) -> dict[str, Tensor]:
-        states = {name: self._adam.state[parameter] for name, parameter in self._parameters.items()}
-        return {f"{kind}.{name}": tensor for name, state in states.items() for kind, tensor in state.items()}
+        return self._state
 
 
 class Muon(Optimizer):
