@@ -8,7 +8,8 @@ data:
   test: {test: resources/demo/test}
 hbar: []
 model: {preset: demo}
-train: {optimizer: adam, updates: 30, validate_every: 30}
+train: {modifiers: none, optimizer: adam, updates: 30, validate_every: 30}
+as_is: true
 finetune: {updates: 10, validate_every: 10}
 systems: [baseline]
 seeds: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]

@@ -9,7 +9,8 @@ data:
 hbar: []
 subwords: {merges: 1000}
 model: {preset: demo, width: 64, feed_forward: 128, encoder_layers: 1, decoder_layers: 1, dropout: 0}
-train: {optimizer: adam, updates: 900, validate_every: 100, lr: 0.015, warmup: 150, average: 2}
+train: {modifiers: none, optimizer: adam, updates: 900, validate_every: 100, lr: 0.015, warmup: 150, average: 2}
+as_is: true
 finetune: {updates: 300, validate_every: 50, average: 4}
 systems:
   - baseline

@@ -59,7 +59,7 @@ def made_up(config: transformers.PretrainedConfig, folder: Path) -> Checkpoint:
 def ours(model: Model[Network], lines: list[str]) -> int:
     model.network.eval()
     return sum(
-        one.steps for group in Translator(model).sample_lines(lines, Sample(hbar=0, samples=SAMPLES)) for one in group
+        one.steps for group in Translator(model).generate(lines, Sample(hbar=0, samples=SAMPLES)) for one in group
     )
 
 

@@ -11,7 +11,8 @@ data:
 clean: {max_length: 100}
 subwords: {method: sentencepiece, merges: 50000, codes: separate}
 model: {preset: lstm, kl_anneal: 20000}
-train: {updates: 50000, validate_every: 1000, average: 4, patience: null}   # all updates, so that they are equal
+train: {modifiers: none, updates: 50000, validate_every: 1000, average: 4, patience: null}   # all updates, so that they are equal
+as_is: true
 finetune: {updates: 10000, validate_every: 1000}
 hbar: []   # no synthetic sources, so no reverse model
 systems:

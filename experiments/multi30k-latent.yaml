@@ -10,7 +10,8 @@ data:
   test: {test2016: data/multi30k/test2016}
 subwords: {merges: 10000}
 model: {preset: lstm}
-train: {updates: 10000, warmup: 1000, patience: null}
+train: {modifiers: none, updates: 10000, warmup: 1000, patience: null}
+as_is: true
 finetune: {updates: 2000}
 hbar: []     # no synthetic sources, so no reverse model
 samples: 5   # variants of each test line

@@ -10,7 +10,8 @@ data:
   valid: data/multi30k/valid
   test: {test2016: data/multi30k/test2016}
 model: {preset: tiny}
-train: {optimizer: adam, updates: 8000, validate_every: 100, average: 10, patience: null}
+train: {modifiers: none, optimizer: adam, updates: 8000, validate_every: 100, average: 10, patience: null}
+as_is: true
 finetune: {updates: 4000, validate_every: 100}
 decode: {beam: 5, length_penalty: 1.0}
 metrics: [multi_bleu_lc, bleu]   # the first is the published one: lowercased and tokenised

@@ -10,6 +10,8 @@ data:
   valid: data/nist/mt02
   test: {MT04: data/nist/mt04, MT05: data/nist/mt05, MT06: data/nist/mt06, MT08: data/nist/mt08}
 model: {preset: base}   # four batches of 4,096 tokens an update, and 8,000 warm-up updates
+train: {modifiers: none}
+as_is: true
 subwords: {merges: 60000, codes: joint, vocabulary: separate}
 hbar: 2.5
 samples: 3

@@ -10,5 +10,5 @@ data:
 reverse: {model: google-t5/t5-small}  # its prefix, "translate English to German: ", follows from the languages
 subwords: {merges: 2000}
 model: {preset: demo}
-train: {optimizer: adam, updates: 1200}
+train: {modifiers: none, optimizer: adam, updates: 1200}
 finetune: {updates: 300}

@@ -9,7 +9,8 @@ data:
   test: {test: resources/demo/test}
 subwords: {merges: 2000}
 model: {preset: lstm, width: 192, embedding_width: 96, feed_forward: 64, dropout: 0.2, latent_size: 8, kl_anneal: 700}
-train: {updates: 1600, batch_tokens: 1024, lr: 0.008, warmup: 150, validate_every: 200, average: 2, patience: null}
+train: {modifiers: none, updates: 1600, batch_tokens: 1024, lr: 0.008, warmup: 150, validate_every: 200, average: 2, patience: null}
+as_is: true
 finetune: {updates: 400, validate_every: 80, average: 5}
 hbar: []     # no synthetic sources, so no reverse model
 samples: 5   # variants of each test line

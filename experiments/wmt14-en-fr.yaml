@@ -15,6 +15,8 @@ data:
   valid: [data/wmt14/newstest2012, data/wmt14/newstest2013]
   test: {test14: data/wmt14/newstest2014}
 model: {preset: base}   # four batches of 4,096 tokens an update, and 8,000 warm-up updates
+train: {modifiers: none}
+as_is: true
 subwords: {merges: 32000}
 hbar: 2.5
 samples: 3

@@ -10,6 +10,8 @@ data:
   valid: [data/wmt16/newstest2012, data/wmt16/newstest2013]
   test: {test14: data/wmt16/newstest2014, test15: data/wmt16/newstest2015, test16: data/wmt16/newstest2016}
 model: {preset: base}   # four batches of 4,096 tokens an update, and 8,000 warm-up updates
+train: {modifiers: none}
+as_is: true
 subwords: {merges: 32000}
 hbar: 2.5
 samples: 3

@@ -10,6 +10,8 @@ data:
   valid: data/wmt18/newsdev2017
   test: {test17: data/wmt18/newstest2017, test18: data/wmt18/newstest2018}
 model: {preset: base}   # four batches of 4,096 tokens an update, and 8,000 warm-up updates
+train: {modifiers: none}
+as_is: true
 subwords: {merges: 32000, codes: separate, vocabulary: separate}
 hbar: 2.5
 samples: 3

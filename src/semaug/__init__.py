@@ -26,14 +26,15 @@ def load(
     folder: str | Path | Sequence[str | Path],
     device: Device = "auto",
     precision: Precision = "auto",
+    as_is: bool = False,
     **options: str | None,
 ) -> Translator:
     """Open a model folder, or a Hugging Face model by folder or name, ready to `translate` and `sample`.
 
     A list opens as an ensemble. A Hugging Face model may take the options `prefix`, `source_code`, `target_code`
-    and `revision`.
+    and `revision`. With `as_is`, lines go to the model whole and unchanged.
     """
     # Imported here so that planning a workflow never imports torch.
     from semaug.pretrained.opening import open_translator
 
-    return open_translator(folder, device, precision, graphs=True, **options)
+    return open_translator(folder, device, precision, graphs=True, as_is=as_is, **options)

@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 from toys import semaug, write_lines
@@ -32,11 +34,30 @@ def test_sample_writes_n_lines_for_each_line_and_agrees_with_python(model, tmp_p
     assert loaded.translate(clean) == ["drei zwei eins.", "", "vier fünf sechs."]
 
 
+def test_a_co_process_answers_each_line_with_its_n_best_and_counts_at_the_end(model):
+    command = [sys.executable, "-m", "semaug", "translate", "--model", model, "--nbest", "2", "--line-buffered"]
+    with subprocess.Popen(command, stdin=-1, stdout=-1, stderr=-1, text=True) as process:
+        print("one two three. six five four. 👍", file=process.stdin, flush=True)
+        best, second = (process.stdout.readline() for _ in range(2))
+        assert best == "drei zwei eins. vier fünf sechs. 👍\n" != second
+        assert process.communicate() == ("", "semaug: lines with several sentences: 1\n")
+
+
+def test_rescore_prefers_the_right_translation(model, tmp_path):
+    text = b"one two three.\tdrei zwei eins.\n\none two three.\teins zwei drei.\n"
+    right, blank, wrong = (
+        line.split("\t") for line in semaug(tmp_path, "rescore", "--model", model, stdin=text).out.splitlines()
+    )
+    assert (right[1], blank, wrong[1]) == ("5", [""], "5")
+    assert float(wrong[0]) + 3 < float(right[0]) < 0
+
+
 @pytest.mark.parametrize(
     ("arguments", "stdin", "message"),
     [
         (["translate", "--model", "nowhere"], b"", "nowhere is not a model folder"),
         (["translate", "--model", "model"], b"ok\n\xff\n", "standard input, line 2"),
+        (["rescore", "--model", "model"], b"a\tb\nc\n", "line 2: expected source<TAB>target"),
         (["sample", "--model", "model", "--samples", "0"], b"one\n", "samples: "),
         (["score", "--hyp", "two", "--ref", "one", "--lang", "de"], b"", "two has 2 lines but one has 1"),
         (["score", "--hyp", "gone", "--ref", "one", "--lang", "de"], b"", "gone: No such file"),

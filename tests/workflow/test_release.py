@@ -26,8 +26,10 @@ SYSTEMS = ["baseline", "syn", "scn", "tagged", "rdrop", "both", "sdec", "lstm"]
 def unpack():
     with tarfile.open(ROOT / "tests/release/0.2.0.tar.xz") as archive:
         archive.extractall(filter="data")
-    for file in map(Path, ("config.yaml", "stopped.yaml")):  # the changelog's line that keeps the release's training
-        file.write_text(file.read_text().replace("\ntrain:\n", "\ntrain:\n  optimizer: adam\n"))
+    for file in map(Path, ("config.yaml", "stopped.yaml")):  # the changelog's lines that keep the release's training
+        file.write_text(
+            file.read_text().replace("\ntrain:\n", "\nas_is: true\ntrain:\n  optimizer: adam\n  modifiers: none\n")
+        )
 
 
 @pytest.fixture

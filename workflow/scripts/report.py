@@ -8,7 +8,7 @@ import pandas as pd
 from semaug.jobs.kinds import load_job
 from semaug.jobs.report import Report
 from semaug.jobs.workspace import Results, Workspace, make
-from semaug.reporting import analyses, pages, tables, variants
+from semaug.reporting import analyses, pages, robustness, tables, variants
 from semaug.reporting.comparisons import comparisons
 from semaug.reporting.entries import Entry, winner
 from semaug.reporting.rendering import render
@@ -30,6 +30,8 @@ def report(job: Report, space: Workspace) -> Results:
         (folder / f"{table.file}.tex").write_text(render("table.tex", table=table), encoding="utf-8")
     others = {
         "corpora": tables.corpora(job.synthetic),
+        "robustness": robustness.forms(entries),
+        "tally": robustness.tallies(entries, job.synthetic),
         "latent": analyses.latents(entries),
         "projection": analyses.projections(entries),
         "consistency": analyses.consistency(entries),

@@ -65,7 +65,7 @@ def run(context: typer.Context) -> None:
     os.execv(snakemake[0], snakemake)
 
 
-for function in (models.translate, models.sample, export.export, *text.COMMANDS):
+for function in (models.translate, models.sample, models.rescore, export.export, *text.COMMANDS):
     command()(function)
 
 

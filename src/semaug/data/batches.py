@@ -1,7 +1,7 @@
 """The endless, resumable stream of training batches."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import reduce
@@ -30,6 +30,7 @@ class Part:
     written: Groups | None = None  # its synthetic counterparts
     weight: float = 1.0
     writes_targets: bool = False  # the given sentences are the sources
+    reads: int = 0  # the side of the corpus whose language its sources have
 
     @property
     def visits(self) -> int:
@@ -61,6 +62,7 @@ class Batches:
     seed: tuple[int, ...]
     use: Use = "mix"
     tag: bool = False  # what a model wrote begins with BOS, which no source has otherwise
+    modify: Callable[[list[Ragged], int, np.random.Generator], list[Ragged]] | None = None
 
     @property
     def chunks(self) -> int:
@@ -89,6 +91,9 @@ class Batches:
         stripe = int(self._random(0, epoch).permutation(self.chunks)[turn])
         random = self._random(1, number)
         examples = [self._examples(part, epoch, stripe, random) for part in self.parts]
+        if self.modify:
+            draws = self._random(3, number)
+            examples = [self.modify(sides, part.reads, draws) for sides, part in zip(examples, self.parts, strict=True)]
         sides = [reduce(add, side) for side in zip(*examples, strict=True)]
         if len(examples) > 1:  # so that the parts share rows
             order = random.permutation(len(sides[0]))

@@ -29,7 +29,9 @@ def parts(
     joining = [pairs for pairs in synthetic if pairs.side == side and len(pairs.matches) and (scn or not shares)]
     paraphrases = reduce(add, (pairs.written.take(pairs.matches) for pairs in joining)) if joining else None
     real = [
-        Part(source.span(a, b), target.span(a, b), paraphrases and paraphrases.take(np.arange(a, b)), weight)
+        Part(
+            source.span(a, b), target.span(a, b), paraphrases and paraphrases.take(np.arange(a, b)), weight, reads=side
+        )
         for a, b, weight in prepared.spans
     ]
     apart = [_part(pairs, side, unmatched=not shares and pairs in joining) for pairs in synthetic]
@@ -50,4 +52,4 @@ def _part(pairs: Pairs, side: int, unmatched: bool) -> Part:
     if unmatched:
         rest = np.setdiff1d(np.arange(len(given)), pairs.matches)
         given, written = given.take(rest), written.take(rest)
-    return Part(None, given, written, writes_targets=pairs.side != side)
+    return Part(None, given, written, writes_targets=pairs.side != side, reads=side)

@@ -5,9 +5,12 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from semaug.data.ragged import Ints, Ragged, append_array, map_array
 from semaug.text.cleaning import Hashes
+from semaug.text.codec import UNK
+from semaug.text.reading import is_plain
 
 
 @dataclass(frozen=True)
@@ -39,3 +42,12 @@ class Mono:
         ids.append_to(self.folder / "mono")
         append_array(self.folder / "lines", lines)
         append_array(self.folder / "hashes", hashes)
+
+
+def plain_lines_of(folder: Path, folded: frozenset[str], longest: int, indices: Ints) -> NDArray[np.bool_]:
+    """Which of these lines a model reads as their stored ids, if it folds these characters and saw no longer line."""
+    ids = Mono(folder).ids.take(indices)
+    unknown = np.diff(np.append(0, np.cumsum(ids.ids == UNK))[ids.offsets]) > 0
+    plain: NDArray[np.bool_] = np.array([is_plain(line, folded) for line in Mono(folder).text(indices)])
+    plain &= ~unknown & (ids.lengths <= longest)
+    return plain

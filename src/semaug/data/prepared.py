@@ -1,5 +1,6 @@
 """The folder that preparing leaves: its file names, in one place."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
@@ -16,6 +17,8 @@ from semaug.text.conventions import Conventions
 from semaug.text.corpus import Pair
 from semaug.text.loading import load_codec
 
+COUNTED_AT_ONCE = 1 << 24  # ids
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -29,6 +32,15 @@ class Prepared:
 
     def train(self, side: int) -> Ragged:
         return Ragged.open(self.folder / f"train.{side}")
+
+    def characters(self, side: int) -> Counter[str]:
+        """How often each character occurs on a side of the training pairs."""
+        codec, ids, counts = self.codec(side), self.train(side).ids, Counter[str]()
+        blocks = np.split(ids, range(COUNTED_AT_ONCE, len(ids), COUNTED_AT_ONCE))
+        for i, count in enumerate(np.sum([np.bincount(block, minlength=len(codec)) for block in blocks], 0).tolist()):
+            for character in codec.decode([i]) if count else "":
+                counts[character] += count
+        return counts
 
     @property
     def lines(self) -> Ints:

@@ -12,7 +12,8 @@ from semaug.data.ragged import Ints, Ragged
 
 TABLE = "samples.tsv.gz"
 TABLE_HEADER = "line\tsample\tlog_probability\n"
-FACTS = np.dtype([("log_probability", "<f8"), ("steps", "<i4"), ("drawn", "<i4"), ("copies", "?")])  # of a sample
+COUNTS = ("steps", "drawn", "capped", "guessed", "lost")
+FACTS = np.dtype([("log_probability", "<f8"), *((name, "<i4") for name in COUNTS), ("copies", "?")])  # of a sample
 
 Sentences = Ragged | list[str]  # as ids of the prepared corpus, or as text
 
@@ -22,7 +23,8 @@ class Block(NamedTuple):
 
     prepared: Path | None
     side: int  # that was read
-    written: Sentences  # N for each line
+    written: Ragged  # N for each line
+    retold: dict[int, str]  # those that were written as text in place of ids, by their place
     given: Sentences
     real: Ragged | None  # each line's own counterpart
     lines: Ints
@@ -47,25 +49,25 @@ def compress(text: bytes) -> bytes:
 
 def write(block: Block) -> Written:
     codecs = worker_codecs(block.prepared)[:: 1 if block.side else -1] if block.prepared else []
-    written, given = (
-        list(map(codecs[side].decode, sentences.tolist())) if isinstance(sentences, Ragged) else sentences
-        for side, sentences in enumerate((block.written, block.given))
+    ids, places = block.written, np.arange(len(block.written))
+    written = [block.retold[i] if i in block.retold else codecs[0].decode(one) for i, one in enumerate(ids.tolist())]
+    given = list(map(codecs[1].decode, block.given.tolist())) if isinstance(block.given, Ragged) else block.given
+    places[list(block.retold)] = len(ids) + np.arange(len(block.retold))
+    ids = (
+        (ids + Ragged.of(list(map(codecs[0].encode, block.retold.values())))).take(places) if codecs else Ragged.of([])
     )
-    ids = block.written
-    if not isinstance(ids, Ragged):
-        ids = Ragged.of([codecs[0].encode(line) for line in ids] if codecs else [])
     samples = len(written) // len(given)
     facts = np.zeros(len(written), FACTS)
     facts[list(block.facts.dtype.names or ())] = block.facts
     if block.real is not None:
         facts["copies"] = ids.equals(block.real.take(np.arange(len(ids)) // samples))
-    places = ((line, number) for line in block.lines.tolist() for number in range(1, samples + 1))
+    numbers = ((line, number) for line in block.lines.tolist() for number in range(1, samples + 1))
     texts = (
         (f"{line}\n" for line in written),
         (f"{line}\n" * samples for line in given),
         (
             f"{line}\t{n}\t{total:.4f}\n"
-            for (line, n), total in zip(places, facts["log_probability"].tolist(), strict=True)
+            for (line, n), total in zip(numbers, facts["log_probability"].tolist(), strict=True)
         ),
     )
     return Written(ids, facts, [compress("".join(lines).encode()) for lines in texts])

@@ -20,7 +20,6 @@ from semaug.models.network import Network, aligned
 from semaug.models.rows import Rows
 from semaug.ops.devices import return_freed_memory
 from semaug.ops.graphs import CaptureError
-from semaug.ops.noise import keys_of
 
 CPU_BYTES = 1 << 29  # for each worker
 CPU_HYPOTHESES = 768  # more no longer fit the processor's caches
@@ -45,17 +44,16 @@ def decode(
     network: Network,
     sentences: Ragged,
     search: Search[Any],
-    lines: Ints | None = None,
-    seed: int = 1,
     replays: Replays | None = None,
+    placeholders: bool = False,
 ) -> Hypotheses:
-    """The hypotheses of `sentences`, in their order. A sentence's draws follow from the seed and its line's number."""
-    keys = keys_of(seed, torch.arange(len(sentences)) if lines is None else torch.tensor(lines, dtype=torch.long))
+    """The hypotheses of `sentences`, in their order. They may hold placeholders only if that is asked for."""
 
     @torch.inference_mode()
     def run(batch: Ints, pace: Pace) -> Hypotheses:
         source = one_a_row(sentences.take(batch), network.device, 1 if pace is PLAIN else REPLAYED_WIDTHS)
-        return finish(Batch(search, Stepper(network, source, search.group), keys[batch].to(network.device)), pace)
+        stepper = Stepper(network, source, search.group, search.most_steps(batch), placeholders)
+        return finish(Batch(search, stepper, batch), pace)
 
     def solve(batch: Ints) -> list[Hypotheses]:
         """In halves if memory runs out, and without graphs if one fails."""

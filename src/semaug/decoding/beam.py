@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from semaug.data.ragged import Ints
 from semaug.decoding.hypotheses import Hypotheses
 from semaug.decoding.search import Search
 from semaug.decoding.stepper import BANNED, Stepper
@@ -40,12 +41,12 @@ class BeamSearch(Search[Beams]):
     alpha: float
     samples: int = 1
 
-    def begin(self, stepper: Stepper, keys: Tensor) -> Beams:
-        last = keys.new_full((len(keys), self.group), BOS)
+    def begin(self, stepper: Stepper, batch: Ints) -> Beams:
+        last = stepper.limits.new_full((len(batch), self.group), BOS)
         live = torch.zeros_like(last, dtype=torch.float32)
-        ended = keys.new_zeros(len(keys), self.samples, 5, dtype=torch.float64)
+        ended = last.new_zeros(len(batch), self.samples, 5, dtype=torch.float64)
         live[:, 1:] = ended[..., 0] = -math.inf
-        return Beams(live, last, keys.new_zeros(*last.shape, stepper.max_steps, 2, dtype=torch.int32), ended)
+        return Beams(live, last, last.new_zeros(*last.shape, stepper.max_steps, 2, dtype=torch.int32), ended)
 
     def advance(self, stepper: Stepper, state: Beams) -> Tensor:
         totals, parents, words = best_extensions(stepper.step(state.last), state.live, 2 * self.group)

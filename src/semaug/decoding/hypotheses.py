@@ -1,5 +1,6 @@
 """What a search returns: arrays, with no Python object for a hypothesis or a token."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -11,7 +12,8 @@ from torch import Tensor
 from semaug.data.ragged import Ints, Ragged, ranks
 from semaug.text.codec import EOS, PAD
 
-FACTS = np.dtype([("log_probability", "<f8"), ("steps", "<i4"), ("drawn", "<i4")])
+MISHAPS = ("capped", "guessed", "lost")  # text.tally says what they count
+FACTS = np.dtype([("log_probability", "<f8"), *((name, "<i4") for name in ("steps", "drawn", *MISHAPS))])
 
 
 class Hypothesis(NamedTuple):
@@ -41,7 +43,11 @@ class Hypotheses:
         facts = np.zeros(totals.shape, FACTS)
         columns = (totals, taken.sum(-1), (measured & (values >= hbar)).sum(-1))
         facts["log_probability"], facts["steps"], facts["drawn"] = (column.cpu().numpy() for column in columns)
-        return cls(_ragged(tokens.int(), words), _ragged(values, measured), facts)
+        ids = _ragged(tokens.int(), words)
+        facts["capped"] = (facts["steps"] > 0) & (
+            facts["steps"] == ids.lengths.reshape(facts.shape)
+        )  # so it has no EOS
+        return cls(ids, _ragged(values, measured), facts)
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self], size: int) -> Self:
@@ -57,7 +63,7 @@ class Hypotheses:
     def __iter__(self) -> Iterator[list[Hypothesis]]:
         """Each sentence's group, as objects."""
         sequences = zip(self.ids.tolist(), self.entropies.tolist(), strict=True)
-        return ([Hypothesis(*next(sequences), *facts) for facts in group] for group in self.facts.tolist())
+        return ([Hypothesis(*next(sequences), *facts[:3]) for facts in group] for group in self.facts.tolist())
 
     def take(self, sentences: Ints) -> Self:
         members = self._members[sentences].ravel()
@@ -68,14 +74,24 @@ class Hypotheses:
         size = self.facts.shape[1]
         lengths, firsts = counts.repeat(size), size * (counts.cumsum() - counts)
         order = (firsts[:, None] + np.arange(size)).repeat(lengths) + size * ranks(lengths)
-        facts = np.zeros((len(counts), size), FACTS)
-        for name in FACTS.names or ():
-            np.add.at(facts[name], np.arange(len(counts)).repeat(counts), self.facts[name])
+        facts = summed(self.facts, counts)
         return type(self)(self.ids.take(order).joined(lengths), self.entropies.take(order).joined(lengths), facts)
 
     @property
     def _members(self) -> Ints:
         return np.arange(self.facts.size).reshape(self.facts.shape)
+
+
+def summed(facts: NDArray[np.void], counts: Ints) -> NDArray[np.void]:
+    """The facts of lines, each of which is so many sentences in a row."""
+    sums = np.zeros((len(counts), facts.shape[1]), FACTS)
+    for name in FACTS.names or ():
+        np.add.at(sums[name], np.arange(len(counts)).repeat(counts), facts[name])
+    return sums
+
+
+def mishaps(facts: NDArray[np.void]) -> Counter[str]:
+    return Counter({name: int(facts[name].sum()) for name in MISHAPS})
 
 
 def _ragged(values: Tensor, where: Tensor) -> Ragged:

@@ -1,11 +1,12 @@
 """Controllable sampling: Wei et al. (2020), section 3.2."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from semaug.data.ragged import Ints
 from semaug.decoding.hypotheses import Hypotheses
 from semaug.decoding.search import Search
 from semaug.decoding.stepper import Stepper
@@ -28,6 +29,7 @@ class Samples(NamedTuple):
 class Sampling(Search[Samples]):
     """N independent samples of each sentence. With an infinite ħ it is greedy search."""
 
+    keys: Tensor = field(compare=False)  # of each sentence, from which its random numbers follow
     group: int
     hbar: float
     min_p: float = 0
@@ -37,8 +39,8 @@ class Sampling(Search[Samples]):
     def samples(self) -> int:
         return self.group
 
-    def begin(self, stepper: Stepper, keys: Tensor) -> Samples:
-        keys = branch(keys, self.group)
+    def begin(self, stepper: Stepper, batch: Ints) -> Samples:
+        keys = branch(self.keys[batch].to(stepper.device), self.group)
         if self.draw_latents and isinstance(stepper.decoding, LatentDecoding):
             stepper.decoding.keys = keys
         noise, last = uniforms(keys, stepper.max_steps), torch.full_like(keys, BOS)

@@ -7,6 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import torch
 from torch import Tensor
 
+from semaug.data.ragged import Ints
 from semaug.decoding.hypotheses import Hypotheses
 from semaug.decoding.stepper import Stepper
 
@@ -23,9 +24,13 @@ class Search(ABC, Generic[State]):
     def samples(self) -> int:
         """The hypotheses that it returns for each."""
 
+    def most_steps(self, batch: Ints) -> int:
+        """The steps that these sentences may need, if that can be more than their sources suggest."""
+        return 0
+
     @abstractmethod
-    def begin(self, stepper: Stepper, keys: Tensor) -> State:
-        """Its state before the first step. `keys` [sentences] are what each sentence's random numbers follow from."""
+    def begin(self, stepper: Stepper, batch: Ints) -> State:
+        """Its state before the first step, for the sentences with these indices."""
 
     @abstractmethod
     def advance(self, stepper: Stepper, state: State) -> Tensor:
@@ -41,9 +46,9 @@ class Search(ABC, Generic[State]):
 class Batch:
     """Sentences under a search."""
 
-    def __init__(self, search: Search[Any], stepper: Stepper, keys: Tensor) -> None:
-        self.search, self.stepper, self.state = search, stepper, search.begin(stepper, keys)
-        self.finished = torch.zeros_like(keys, dtype=torch.bool)
+    def __init__(self, search: Search[Any], stepper: Stepper, sentences: Ints) -> None:
+        self.search, self.stepper, self.state = search, stepper, search.begin(stepper, sentences)
+        self.finished = torch.zeros_like(stepper.limits, dtype=torch.bool)
 
     def advance(self) -> None:
         self.finished.copy_(self.search.advance(self.stepper, self.state))

@@ -14,15 +14,21 @@ BANNED = -1e9  # as a logit: finite, so that 0 · log 0 is 0
 class Stepper:
     """The decoder's side of a batch that has one sentence a row. It counts its steps on the device."""
 
-    def __init__(self, network: Network, source: Rows, group: int) -> None:
+    def __init__(self, network: Network, source: Rows, group: int, steps: int = 0, placeholders: bool = False) -> None:
         self.group, self.device = group, source.tokens.device
-        self.max_steps = source.tokens.shape[1] - 1 + EXTRA_LENGTH
+        self.max_steps = max(steps, source.tokens.shape[1] - 1 + EXTRA_LENGTH)
         self.steps = source.tokens.new_zeros(1)  # taken so far
         self.limits = source.segments.sum(1) - 1 + EXTRA_LENGTH
         self.decoding = network.begin(source, group, self.max_steps)
 
         self._bans = torch.zeros(aligned(network.target_types), dtype=network.dtype, device=self.device)
-        for banned in (PAD, BOS, EOS, UNK, slice(network.target_types, None)):
+        for banned in (
+            PAD,
+            BOS,
+            EOS,
+            UNK,
+            slice(network.target_types - network.placeholders * (not placeholders), None),
+        ):
             self._bans[banned].fill_(BANNED)
 
     def __len__(self) -> int:

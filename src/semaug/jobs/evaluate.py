@@ -9,6 +9,8 @@ from semaug.jobs.base import Computation
 from semaug.settings.decoding import Search
 from semaug.settings.section import METRIC_NAMES
 
+TRIED_LINES = 300  # of a test set, in each form of `evaluation.robustness`
+
 
 class Scoring(Computation):
     """What validation and test have in common."""
@@ -16,6 +18,7 @@ class Scoring(Computation):
     prepared: Path
     model: Path
     search: Search
+    as_is: bool
     metrics: list[str] = Field(default=list(METRIC_NAMES))  # all, so that another choice computes nothing
 
     @property

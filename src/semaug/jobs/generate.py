@@ -1,13 +1,15 @@
 """The jobs that write, take in and measure synthetic pairs."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from semaug.inputs.datasets import Dataset
 from semaug.jobs.base import Computation, Job, Outcome
 from semaug.settings.corpora import Cleaning
 from semaug.settings.decoding import Method
-from semaug.settings.section import Precision, Rank
+from semaug.settings.section import Later, Precision, Rank
 
 
 class Generation(Job):
@@ -21,6 +23,7 @@ class Generation(Job):
     sweep: list[Path]  # the measurements from which an automatic ħ is chosen
     block: int
     precision: Precision
+    as_is: Annotated[bool, Later(True)] = True
 
     @property
     def stem(self) -> str:
@@ -46,6 +49,7 @@ class Sampled(Outcome):
     """How a shard was written."""
 
     method: Method  # with the ħ that was chosen
+    tally: dict[str, int] = Field(default={})  # text.tally says what is counted
 
 
 class Generated(Sampled):

@@ -20,6 +20,7 @@ class Vary(Computation):
     variants: int
     hbar: list[float]
     search: Search
+    as_is: bool
 
 
 class Diagnose(Computation):

@@ -17,3 +17,4 @@ class Architecture(Shape):
     norm: Annotated[Literal["pre", "post"], Later("pre")] = "pre"
     activation: Annotated[Activation, Later("relu")] = "relu"
     output_bias: Annotated[bool, Later(False)] = False
+    placeholders: Annotated[int, Later(0)] = 0  # the last types of each side, which it has learnt to copy

@@ -59,6 +59,10 @@ class EncoderDecoder(Network):
         return self.architecture.target_types
 
     @property
+    def placeholders(self) -> int:
+        return self.architecture.placeholders
+
+    @property
     def source_table(self) -> Tensor:
         return self.target_embedding if self.source_embedding is None else self.source_embedding
 

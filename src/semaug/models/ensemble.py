@@ -19,6 +19,7 @@ class Ensemble(Network):
     def __init__(self, members: Sequence[Network]) -> None:
         super().__init__()
         self.members = cast(Sequence[Network], nn.ModuleList(members))
+        self.positions = min(member.positions for member in members)
 
     @staticmethod
     def of(models: Sequence[Model[Network]], names: Sequence[object]) -> Model[Network]:
@@ -31,11 +32,15 @@ class Ensemble(Network):
                 cause = "their subwords or vocabularies differ" if a == b else f"one translates {a} and the other {b}"
                 raise SemaugError(f"{names[0]} and {name} cannot form an ensemble: {cause}")
         network = Ensemble([model.network for model in models])
-        return Model(network, first.source, first.target, min(model.max_length for model in models))
+        return Model(network, first.source, first.target, min(model.max_length for model in models), first.seen)
 
     @property
     def target_types(self) -> int:
         return self.members[0].target_types
+
+    @property
+    def placeholders(self) -> int:
+        return self.members[0].placeholders
 
     @property
     def replayable(self) -> bool:

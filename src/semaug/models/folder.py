@@ -1,8 +1,8 @@
 """A model folder: weights as safetensors, JSON with a format version, and both languages' subwords."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import torch
 from safetensors import SafetensorError
@@ -22,6 +22,13 @@ FORMAT = 3  # what is written. Earlier formats lack the `Later` fields of the ar
 N_co = TypeVar("N_co", bound=Network, covariant=True)
 
 
+class Seen(NamedTuple):
+    """What training saw of the source language, where that is known."""
+
+    longest: int | None = None  # ids of a sentence
+    characters: dict[str, int] | None = None  # with their counts
+
+
 @dataclass(frozen=True)
 class Model(Generic[N_co]):
     """A network, with the codecs of its two languages."""
@@ -30,6 +37,7 @@ class Model(Generic[N_co]):
     source: Codec
     target: Codec
     max_length: int  # source ids that it reads at once; a longer line is translated in parts
+    seen: Seen = field(default_factory=Seen)
 
     def save(self: "Model[EncoderDecoder]", folder: Path) -> None:
         description = {
@@ -38,6 +46,7 @@ class Model(Generic[N_co]):
             "target": self.target.language,
             "max_length": self.max_length,
             "architecture": self.network.architecture.model_dump(),
+            "seen": self.seen._asdict(),
         }
         write_json(folder / "model.json", description)
         # Not save_file, whose file only its owner can read.
@@ -57,8 +66,9 @@ class Model(Generic[N_co]):
                 network = build(Architecture(**Architecture.earlier() | description["architecture"]))
             network.load_state_dict(load_file(folder / "weights.safetensors"), assign=True)
             source, target = (load_codec(folder, description[side]) for side in ("source", "target"))
-            if (len(source), len(target)) != (network.architecture.source_types, network.architecture.target_types):
+            a = network.architecture
+            if (len(source), len(target)) != (a.source_types - a.placeholders, a.target_types - a.placeholders):
                 raise ValueError("its vocabularies do not belong to its weights")
-            return Model(network, source, target, description["max_length"])
+            return Model(network, source, target, description["max_length"], Seen(**description.get("seen", {})))
         except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
             raise SemaugError(f"the model folder {folder} is damaged: {error}") from None

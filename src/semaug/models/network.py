@@ -24,7 +24,7 @@ class Output(NamedTuple):
         if self.bias is not None or not states.is_cpu:
             return linear(states, self.weight, bans if self.bias is None else bans + self.bias)
         logits = linear(states, self.weight)  # a CPU adds a bias in a pass of its own, and bans lie at the two ends
-        for end in (slice(ALIGNMENT), slice(max(ALIGNMENT, len(bans) - ALIGNMENT), None)):
+        for end in (slice(ALIGNMENT), slice(max(ALIGNMENT, len(bans) - 2 * ALIGNMENT), None)):
             logits[..., end] += bans[end]
         return logits
 
@@ -54,6 +54,13 @@ class Decoding(ABC):
 
 class Network(nn.Module, ABC):
     """A translation model, as a search sees it. Its ids are those of `text.codec`: PAD, BOS, EOS and UNK come first."""
+
+    positions = 1024  # the most ids that it can read at once
+
+    @property
+    def placeholders(self) -> int:
+        """How many of its last types are placeholders."""
+        return 0
 
     @property
     def device(self) -> torch.device:

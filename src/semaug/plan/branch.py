@@ -114,6 +114,8 @@ class Branch:
             "side": SIDES[text],
             "sweep": self.auto_sweep(paths, method) if isinstance(method, Sample) and method.hbar is None else [],
             "block": config.synthesis.block,
+            # A model that was trained on these very pairs reads them as it did then.
+            "as_is": config.as_is or ("mono" not in text and all(one.prepared for one in teachers)),
         }
         count = config.shards.count("synthesize", sum(dataset.size for dataset in targets), LINES_TO_SAMPLE)
         estimates = Estimates(targets, sum(teacher.parameters for teacher in teachers))
@@ -160,12 +162,13 @@ class Branch:
             prepared=self.prepared,
             model=model.path,
             search=search,
+            as_is=self.config.as_is,
         )
 
     def evaluate(self, model: Model) -> dict[str, Path]:
         jobs, search = self.builder.jobs, self.config.decode
         others = [job.path for job in self.lineage(model.path) if isinstance(job, Monolingual | Adopt)]
-        fields = {"prepared": self.prepared, "others": others, "search": search}
+        fields = {"prepared": self.prepared, "others": others, "search": search, "as_is": self.config.as_is}
         return {
             name: self.builder.add(
                 Evaluate,

@@ -13,7 +13,7 @@ def vary(branch: Branch, model: Model) -> dict[str, Path]:
     config, estimates = branch.config, branch.estimates(model.parameters)
     variants = min(max(config.samples[0], FEWEST_VARIANTS), MOST_VARIANTS)
     hbar = [hbar for hbar in config.hbar if hbar is not None] or [HBAR]
-    fields = {"model": model.path, "variants": variants, "hbar": hbar, "search": config.decode}
+    fields = {"model": model.path, "variants": variants, "hbar": hbar, "search": config.decode, "as_is": config.as_is}
     return {
         name: branch.builder.add(
             Vary, "variants", estimates.decoding([test], variants * (2 + len(hbar))), test=test, **fields

@@ -30,7 +30,7 @@ ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "swish": "SWISH"}
 # What `write_network` expresses. Any other setting must have its default, and there may be no other layer or weight.
 SETTINGS = {
     *("encoder_layers", "decoder_layers", "width", "feed_forward", "heads", "dropout"),
-    *("source_types", "target_types", "shared_embeddings", "output_bias"),
+    *("source_types", "target_types", "shared_embeddings", "output_bias", "placeholders"),
     *("latent_size", "kl_anneal", "free_nats"),  # which do nothing without `latent`
 }
 CHOICES = {"norm": ("pre", "post"), "activation": tuple(ACTIVATIONS)}

@@ -24,6 +24,7 @@ def open_translator(
     device: Device,
     precision: Precision,
     graphs: bool = True,
+    as_is: bool = False,
     **options: str | None,
 ) -> Translator:
     """A translator of one model, or of the ensemble of several. `options` go to each."""
@@ -34,7 +35,7 @@ def open_translator(
     members = [open_model(name, **options) for name in names]
     opened = Ensemble.of(members, names) if members[1:] else members[0]
     opened.network.to(place, dtype).eval()
-    return Translator(opened, graphs)
+    return Translator(opened, graphs, as_is)
 
 
 def open_model(model: str | Path, **options: str | None) -> Model[Network]:

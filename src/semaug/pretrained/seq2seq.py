@@ -18,7 +18,7 @@ from semaug.models.network import Decoding, Network
 from semaug.models.rows import Rows
 from semaug.ops.linear import Linear
 from semaug.pretrained.checkpoint import Checkpoint
-from semaug.text.codec import EOS, SPECIALS, Codec
+from semaug.text.codec import EOS, SPECIALS, UNK, Codec
 from semaug.text.lines import normalise
 
 CODE_IS_START = ("MBartTokenizer", "PLBartTokenizer")  # the others put the language after the start token
@@ -47,6 +47,7 @@ class TheirCodec(Codec):
         super().__init__(language, "", [pieces.get(i, "") for i in range(max(pieces) + 1)])
         self._tokenizer = tokenizer
         self._controls = controls - {tokenizer.unk_token_id}
+        self.unknown = UNK if tokenizer.unk_token_id is None else tokenizer.unk_token_id + SPECIALS
 
     def encode(self, line: str) -> list[int]:
         ids: list[int] = []
@@ -76,6 +77,7 @@ class Seq2Seq(Network):
         end = self.model.generation_config.eos_token_id
         self.end: int = end[0] if isinstance(end, list) else tokenizer.eos_token_id if end is None else end
         self.padding: int = tokenizer.pad_token_id
+        self.positions = checkpoint.max_length
         self.last_step = checkpoint.positions - len(self.start) if checkpoint.positions else None
         self.types: int = min(
             getattr(tokenizer, "tgt_vocab_size", len(tokenizer)), len(self.model.get_output_embeddings().weight)

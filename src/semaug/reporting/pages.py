@@ -5,15 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from semaug.evaluation.threshold import KEPT_QUALITY
+from semaug.jobs.evaluate import TRIED_LINES
 from semaug.jobs.generate import Measured
 from semaug.jobs.report import Report, Sweep
 from semaug.jobs.train import Trained
-from semaug.reporting import analyses, charts, tables, variants
+from semaug.reporting import analyses, charts, robustness, tables, variants
 from semaug.reporting.comparisons import Comparison
 from semaug.reporting.entries import TOLERATED, Entry, Spread
 from semaug.reporting.rendering import render
 from semaug.reporting.verdict import Statement
 from semaug.store.records import Record, record, results
+from semaug.text.tally import MEANINGS
 
 LEARNING = {"nll": "Training loss (nats a token)", "bleu": "Validation BLEU (greedy)"}
 LATENT = {"kl": "KL to the real source (nats)", "gate": "Mean gate", "mu_variance": "Variance of μ across sentences"}
@@ -47,6 +49,10 @@ def report(
             for test in (base.first.evaluated if base and job.untuned else ())
         },
         comparisons=comparisons,
+        forms=robustness.forms(entries),
+        tried_lines=TRIED_LINES,
+        tallies=robustness.tallies(entries, job.synthetic),
+        tally_meanings=MEANINGS,
         **_sweep(job.measured),
         corpora=tables.corpora(job.synthetic),
         kept_quality=KEPT_QUALITY,

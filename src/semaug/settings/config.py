@@ -98,6 +98,7 @@ class Config(Section):
     )
     seeds: OneOrMore[Seed] = Field(default=[1])
     decode: Search
+    as_is: bool = False  # lines go to a model whole and unchanged
     metrics: OneOrMore[Metric] = Field(default=["bleu"])
     device: Device = "auto"
     precision: Precision = "auto"

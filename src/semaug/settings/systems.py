@@ -14,7 +14,7 @@ from semaug.settings.section import Name, Section, merged, unknown_key
 # What a variation may change. The rest makes systems comparable, so it is the experiment's.
 VARIABLE = (
     *("data", "clean", "subwords", "model", "train", "finetune", "directions", "reverse", "start"),
-    *("hbar", "samples", "synthesis", "mono", "decode", "precision"),
+    *("hbar", "samples", "synthesis", "mono", "decode", "as_is", "precision"),
 )
 OF_LAST_STEP = {key: key for key in (*Objective.model_fields, "tag")} | {"agreement": "consistency"}
 RESERVED = ("reverse", "best")  # in models/

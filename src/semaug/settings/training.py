@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from semaug.settings.modifiers import NONE, Modifiers, Switchable
 from semaug.settings.section import Auto, Block, Count, Later, Section, Share, Weight
 
 MAX_RAMP = 200  # updates
@@ -72,6 +73,7 @@ class Training(Section):
     validate_every: Count  # updates
     patience: Count | None = 10  # validations without a better BLEU
     average: Annotated[Count, Field(le=1_000)] = 5  # the last validations, whose weights are averaged
+    modifiers: Annotated[Switchable, Later(NONE)] = Modifiers()
     optimizer: Annotated[Adam | Muon, Field(discriminator="name"), Named, Later(Adam(betas=(0.9, 0.998), eps=1e-9))] = (
         Adam()
     )

@@ -10,6 +10,7 @@ from semaug.data.monolingual import Mono
 from semaug.data.prepared import Prepared
 from semaug.decoding.translator import Translator
 from semaug.evaluation import paraphrases, semantics
+from semaug.evaluation.robustness import robustness
 from semaug.evaluation.scores import Scored, scored
 from semaug.files import read_json, write_json
 from semaug.jobs.evaluate import Evaluate, Validate
@@ -30,6 +31,7 @@ Segments = Sequence[tuple[str, list[str]]]
 def evaluate(job: Evaluate, space: Workspace) -> Results:
     set_up(job, space)
     translator, segments = open_models(job, [job.model]), list(job.test.segments())
+    translator.as_is = job.as_is
     translations, (scores, statistics) = _translate(translator, segments, job.search, job.metrics)
     (space.out / "translation.txt").write_bytes("".join(f"{line}\n" for line in translations).encode())
     write_json(space.out / "statistics.json", statistics, indent=None)
@@ -41,13 +43,21 @@ def evaluate(job: Evaluate, space: Workspace) -> Results:
         training=[prepared.hashes, *(Mono(path).hashes for path in job.others)],
         validation=[prepared.hash_pairs(zip(prepared.valid(0), prepared.valid(1), strict=True))],
     )
-    return {**scores, "lines": len(segments), **seen}
+    tally, translator.quiet = dict(translator.tally), True
+    pairs = [
+        (source, references[0], line)
+        for (source, references), line in zip(segments, translations, strict=True)
+        if references
+    ]
+    forms = robustness(translator, pairs, job.search)
+    return {**scores, "lines": len(segments), **seen, "tally": tally, "robustness": forms}
 
 
 def validate(job: Validate, space: Workspace) -> Results:
     """The scores on which systems are chosen, and the paper's analyses of one model."""
     set_up(job, space)
     translator, prepared = open_models(job, [job.model]), Prepared(job.prepared)
+    translator.as_is = job.as_is
     segments = [segment for dataset in job.valid for segment in dataset.segments()]
     _, (scores, statistics) = _translate(translator, segments, job.search, job.metrics)
     write_json(space.out / "statistics.json", statistics, indent=None)

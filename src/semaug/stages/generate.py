@@ -1,6 +1,7 @@
 """Joining shards into a synthetic corpus."""
 
 import gzip
+import logging
 import shutil
 from collections import Counter
 from itertools import compress as where
@@ -14,12 +15,15 @@ from semaug.data.monolingual import Mono
 from semaug.data.pairs import Pairs
 from semaug.data.prepared import Prepared
 from semaug.data.ragged import Ints, Ragged, map_array
-from semaug.data.synthetic import FACTS, TABLE, TABLE_HEADER, compress
+from semaug.data.synthetic import COUNTS, FACTS, TABLE, TABLE_HEADER, compress
 from semaug.jobs.generate import Generate, Generated, Generation, Sampled
 from semaug.jobs.workspace import Workspace
 from semaug.settings.section import Rank
 from semaug.store.records import record, results
 from semaug.text.lines import blocks
+from semaug.text.tally import AMISS, told
+
+log = logging.getLogger(__name__)
 
 BLOCK = 1 << 16  # lines
 
@@ -28,15 +32,17 @@ def generate(job: Generate, space: Workspace) -> Generated:
     corpus, samples, pairs = space.out / "corpus", job.method.samples, Pairs(space.out)
     corpus.mkdir()
     (corpus / TABLE).write_bytes(compress(TABLE_HEADER.encode()))
-    counts: Counter[str] = Counter()
+    counts, tally = Counter[str](), Counter[str]()
     done, kept = 0, samples + bool(job.stand_in)
     for shard in job.shards:
         made, method = record(shard), results(shard, Sampled).method
         space.cost.hardware, space.cost.threads, share = made.hardware, made.threads, kept / method.samples
         space.cost.add(made.seconds * share, made.gpu_seconds * share)
+        tally.update(results(shard, Sampled).tally)
         facts = map_array(shard / "facts", FACTS).reshape(-1, method.samples)
         taken = facts[:, :samples]
         counts.update({"samples": taken.size} | {name: int(taken[name].sum()) for name in ("steps", "drawn", "copies")})
+        tally.update({name: int(taken[name].sum()) for name in AMISS.keys() & set(COUNTS)})
         for file in shard.glob("*.gz"):
             _append_text(file, corpus / file.name, samples, method.samples)
         for start in range(0, len(facts), BLOCK) if job.prepared else ():
@@ -48,7 +54,11 @@ def generate(job: Generate, space: Workspace) -> Generated:
         done += len(facts)
     if job.prepared:
         pairs.finish(1 - job.side, np.arange(0 if job.mono else done))
-    return Generated(method=method.model_copy(update={"samples": samples}), **counts)
+    for line in told(tally):
+        log.info(f"{job.label}: {line}")
+    return Generated(
+        method=method.model_copy(update={"samples": samples}), tally=dict(sorted((+tally).items())), **counts
+    )
 
 
 def text_of(job: Generation) -> tuple[Ragged, Ints]:

@@ -1,5 +1,6 @@
 """Training one model."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,7 @@ import torch
 
 from semaug.data.batches import Batches
 from semaug.data.mixture import parts
+from semaug.data.modifying import Modifying
 from semaug.data.packing import row_width
 from semaug.data.pairs import Pairs
 from semaug.data.prepared import Prepared
@@ -17,20 +19,25 @@ from semaug.jobs.train import Train, Trained
 from semaug.jobs.workspace import Workspace
 from semaug.models.architecture import Architecture
 from semaug.models.encoder_decoder import EncoderDecoder
-from semaug.models.folder import Model
+from semaug.models.folder import Model, Seen
 from semaug.models.kinds import build
 from semaug.ops.devices import choose_dtype
+from semaug.settings.modifiers import NONE
 from semaug.settings.shapes import Shape
 from semaug.settings.training import Muon
 from semaug.stages.runtime import engine_for, model_folder, set_up
 from semaug.stages.validation import validation
 from semaug.store.paths import beside
 from semaug.store.records import results
+from semaug.text import placeholders
+from semaug.text.parallel import pool_of
 from semaug.training.checkpoints import Checkpoints
 from semaug.training.loop import Trainer
 from semaug.training.objective import Loss
 from semaug.training.step import Setup
 from semaug.training.terms import adapted
+
+MOST_MODIFYING = 4  # processes
 
 
 def train(job: Train, space: Workspace) -> Trained:
@@ -47,23 +54,27 @@ def train(job: Train, space: Workspace) -> Trained:
         optimizer = training.optimizer.for_corpus(training.lr, _tokens(job, prepared) / (batches.rows * batches.width))
         training = training.model_copy(update={"optimizer": optimizer})
     loss = Loss.of(job.objective, training, model.network.architecture, earlier)
-    real = replace(batches, parts=parts(prepared, side, [], None, 1, False), seed=(*batches.seed, 1))
-    outcome, earlier_cost = Trainer(
-        title=job.label,
-        network=model.network.to(device),
-        setup=Setup(loss, training, dtype, engine_for(job), ranks),
-        batches=batches,
-        validate=validate,
-        checkpoints=Checkpoints(space.scratch),
-        tensorboard=beside("tensorboard", job.path),
-        earlier_updates=earlier,
-        deadline=space.deadline,
-        ending=(round(training.updates * (1 - job.ending)), real),
-    ).run()
+    with pool_of(min(MOST_MODIFYING, space.threads - 1) if device.type == "cuda" else 0) as mapping:
+        if training.modifiers != NONE:
+            limits = model.network.placeholders, batches.width - 1
+            batches = replace(batches, modify=Modifying(job.prepared.resolve(), training.modifiers, *limits, mapping))
+        real = replace(batches, parts=parts(prepared, side, [], None, 1, False), seed=(*batches.seed, 1))
+        outcome, earlier_cost = Trainer(
+            title=job.label,
+            network=model.network.to(device),
+            setup=Setup(loss, training, dtype, engine_for(job), ranks),
+            batches=batches,
+            validate=validate,
+            checkpoints=Checkpoints(space.scratch),
+            tensorboard=beside("tensorboard", job.path),
+            earlier_updates=earlier,
+            deadline=space.deadline,
+            ending=(round(training.updates * (1 - job.ending)), real),
+        ).run()
     space.cost.add(**earlier_cost)
     model.save(space.out / "model")
     if job.directions == "both":
-        replace(model, source=model.target, target=model.source).save(space.out / "reverse")
+        _turned(model, prepared, 1).save(space.out / "reverse")
     return Trained(
         **outcome,
         precision=str(dtype).removeprefix("torch."),
@@ -81,10 +92,15 @@ def _initial(job: Train, prepared: Prepared, side: int) -> tuple[Model[EncoderDe
     torch.manual_seed(job.seed)
     if isinstance(job.init, Shape):
         source, target = prepared.codec(side), prepared.codec(1 - side)
-        sizes: dict[str, Any] = {"source_types": len(source), "target_types": len(target)}
+        extra = placeholders.COUNT if job.training.modifiers.spans else 0
+        sizes: dict[str, Any] = {
+            "source_types": len(source) + extra,
+            "target_types": len(target) + extra,
+            "placeholders": extra,
+        }
         architecture = Architecture(**job.init.model_dump() | sizes, shared_embeddings=source.pieces == target.pieces)
         network = build(adapted(architecture, job.objective, job.training)).initialise()
-        return Model(network, source, target, row_width(prepared.longest) - 1), None
+        return Model(network, source, target, row_width(prepared.longest) - 1, _seen(prepared, side)), None
     model = Model.load(model_folder(job.init, side))
     architecture = model.network.architecture.model_copy(update={} if job.dropout is None else {"dropout": job.dropout})
     network = build(adapted(architecture, job.objective, job.training)).initialise()
@@ -95,8 +111,21 @@ def _initial(job: Train, prepared: Prepared, side: int) -> tuple[Model[EncoderDe
             f"{job.label}: its starting point has a vocabulary for each language, so it has one direction"
         )
     if model.source.language != prepared.languages[side]:  # a reverse model goes on in both directions
-        model = replace(model, source=model.target, target=model.source)
+        model = _turned(model, prepared, side)
+    (longest, characters), new = model.seen, _seen(prepared, side)
+    characters = characters and dict(Counter(characters) | Counter(new.characters))
+    model = replace(model, seen=Seen(longest and max(longest, new.longest or 0), characters))
     return model, results(job.init, Trained) if job.init.parent.name != Import.stage else None
+
+
+def _seen(prepared: Prepared, side: int) -> Seen:
+    return Seen(int(prepared.train(side).lengths.max()), dict(prepared.characters(side)))
+
+
+def _turned(model: Model[EncoderDecoder], prepared: Prepared, side: int) -> Model[EncoderDecoder]:
+    """The model as it reads the other language, which is this `side`."""
+    seen = _seen(prepared, side) if model.seen.characters else Seen()
+    return replace(model, source=model.target, target=model.source, seen=seen)
 
 
 def _tokens(job: Train, prepared: Prepared) -> int:

@@ -23,7 +23,8 @@ def validation(
     judged = deepcopy(model.network).to(device, choose_dtype(job.precision, device, training=False)).eval()
     source = copy(model.source)
     source.encode = cache(model.source.encode)  # type: ignore[method-assign]
-    translator = Translator(replace(model, network=judged, source=source), job.engine.cuda_graphs)
+    translator = Translator(replace(model, network=judged, source=source), job.engine.cuda_graphs, as_is=True)
+    translator.quiet = True
     lines, bleu = prepared.valid(side), bleu_against(prepared.valid(1 - side), model.target.language)
 
     def validate() -> float:

@@ -10,7 +10,6 @@ from semaug.evaluation.variants import Groups, of_model, of_translators
 from semaug.jobs.variants import DRAWS, Diagnose, Vary
 from semaug.jobs.workspace import Results, Workspace
 from semaug.models.encoder_decoder import EncoderDecoder
-from semaug.settings.decoding import Beam
 from semaug.stages.runtime import open_models, set_up
 
 log = logging.getLogger(__name__)
@@ -23,14 +22,13 @@ def vary(job: Vary, space: Workspace) -> Results:
     """Each way to get K translations of a line from one model."""
     set_up(job, space)
     translator, count = open_models(job, [job.model]), job.variants
-    target = translator.model.target
+    target, translator.as_is = translator.model.target, job.as_is
     segments = [(source, known) for source, known in job.test.segments() if source.strip() and known]
     sources, references = (
         [source for source, _ in segments],
         [list(map(target.reference, known)) for _, known in segments],
     )
-    search = Beam(beam=max(count, job.search.beam), length_penalty=job.search.length_penalty, samples=count)
-    best = translator.texts(translator.generate(sources, search))
+    best = translator.nbest(sources, count, max(count, job.search.beam), job.search.length_penalty)
     methods: list[tuple[str, float | None, Groups]] = [("beam", None, best)]
     methods += [("controllable", hbar, translator.sample(sources, hbar, count)) for hbar in job.hbar]
     examples = []

@@ -1,5 +1,6 @@
 """One language's way from text to ids and back: tokeniser, subwords and vocabulary."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
@@ -16,6 +17,7 @@ from semaug.text.tokenizers import JOIN, MARKS
 
 PAD, BOS, EOS, UNK = range(4)
 SPECIALS = 4  # these ids have no text, so no text can become one
+SENTENCE_ENDS, CLAUSE_ENDS = tuple(".!?。！？।؟"), tuple(",;:，；：、،")
 
 
 def count_pieces(words: Mapping[str, int], codes: str) -> Counter[str]:
@@ -37,6 +39,8 @@ class Codec:
 
     `rules` are its language's, unless they are given: a saved codec goes on with those by which it was learnt.
     """
+
+    unknown = UNK  # the id of what it cannot read
 
     def __init__(
         self, language: str, codes: str, pieces: Sequence[str], conventions: Conventions = RAW, rules: Rules = ""
@@ -78,14 +82,18 @@ class Codec:
         return self.conventions.tokenizer(self.rules).join([self.pieces[i] for i in ids if i >= SPECIALS])
 
     def cut(self, ids: list[int], limit: int) -> list[list[int]]:
-        """Divide a line into parts of at most `limit` ids: between sentences if possible, else words."""
+        """Divide a line into parts of at most `limit` ids: between sentences if possible, else clauses, else words."""
 
-        def fitness(end: int) -> tuple[bool, bool, int]:
-            before, after = self.pieces[ids[end - 1]], self.pieces[ids[end]]
-            return before.endswith(tuple(".!?。！？")), self._between_words(before, after), end
+        def fitness(end: int) -> tuple[bool, bool, bool, int]:
+            before, after = (
+                self.pieces[i] if i < len(self) else "" for i in ids[end - 1 : end + 1]
+            )  # or a placeholder
+            clause = before.endswith(CLAUSE_ENDS) and 3 * (end - start) > limit
+            even = math.ceil(rest / math.ceil(rest / limit))  # so that no stump is left
+            return before.endswith(SENTENCE_ENDS), clause, self._between_words(before, after), -abs(end - start - even)
 
         parts, start = [], 0
-        while len(ids) - start > limit:
+        while (rest := len(ids) - start) > limit:
             end = max(range(start + 1, start + limit + 1), key=fitness)
             parts.append(ids[start:end])
             start = end

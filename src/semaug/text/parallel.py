@@ -4,8 +4,9 @@ import multiprocessing
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import contextmanager, nullcontext
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -25,8 +26,7 @@ def pooled_map(function: Callable[[A], B], items: Iterable[A], workers: int) -> 
     if not workers:
         yield from map(function, items)
         return
-    # Spawned, since a forked worker would inherit the job's lock and could outlive it.
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+    with _pool(workers) as pool:
         running: deque[Future[B]] = deque()
         for item in items:
             running.append(pool.submit(function, item))
@@ -34,3 +34,15 @@ def pooled_map(function: Callable[[A], B], items: Iterable[A], workers: int) -> 
                 yield running.popleft().result()
         for future in running:
             yield future.result()
+
+
+@contextmanager
+def pool_of(workers: int) -> Iterator[Callable[..., Iterable[Any]]]:
+    """A `map` that runs in so many other processes, or in this one."""
+    with _pool(workers) if workers else nullcontext() as pool:
+        yield pool.map if pool else map
+
+
+def _pool(workers: int) -> ProcessPoolExecutor:
+    # Spawned, since a forked worker would inherit the job's lock and could outlive it.
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))

@@ -157,6 +157,23 @@ def test_beam_search_returns_a_live_hypothesis_if_none_ends(model):
     assert [len(best.ids) for [best] in groups] == list(SOURCES.lengths + EXTRA)
 
 
+def test_forced_decoding_gives_a_sample_the_probability_with_which_it_was_drawn(model):
+    drawn = translator(model).generate_ids(SOURCES, LINES, Sample(hbar=0, samples=1))
+    ended = drawn.facts["capped"] == 0
+    forced = translator(model).force(SOURCES, drawn.ids).facts
+    assert ended.sum() > 2
+    assert forced["log_probability"][ended] == pytest.approx(drawn.facts["log_probability"][ended], abs=1e-3)
+    assert list(forced["steps"][:, 0]) == list(drawn.ids.lengths + 1)
+
+
+def test_forced_decoding_follows_a_target_past_the_length_limit_and_an_unknown_word(model):
+    source, target = sentences([1]), sentences([30])
+    [ids], [words] = source.tolist(), target.tolist()
+    steps = [float(next_log_probabilities(model, ids, words[:i])[token]) for i, token in enumerate([*words, EOS])]
+    assert translator(model).force(source, target).facts["log_probability"] == pytest.approx(sum(steps), abs=1e-2)
+    assert -100 < translator(model).force(source, Ragged.of([[UNK]])).facts["log_probability"] < 0
+
+
 def test_the_length_penalty():
     assert length_penalty(1, 0.6) == 1
     assert length_penalty(7, 0.6) == 2**0.6
@@ -217,7 +234,7 @@ def test_the_nth_hypotheses_of_a_lines_parts_are_joined(model):
 @pytest.fixture
 def texts():
     codec = learn_codec("en", ["a b c ! d e f"])
-    return Translator(Model(network(types=len(codec)), codec, codec, 15))
+    return Translator(Model(network(types=len(codec)), codec, codec, 15), as_is=True)
 
 
 def test_blank_lines_stay_blank_and_others_never_do(texts):
@@ -231,6 +248,22 @@ def test_an_overlong_line_is_translated_in_parts_and_none_is_lost(texts):
     part = " ".join("!" * 15)
     short, long, _ = texts.translate([part, " ".join([part] * 134), "a"])
     assert long == " ".join([short] * 134)
+
+
+def test_the_n_best_begin_with_the_translation(texts):
+    groups = texts.nbest(["a b", "", "c"], 4)
+    assert [group[0] for group in groups] == texts.translate(["a b", "", "c"])
+    assert [len(set(group)) for group in groups] == [4, 1, 4]
+    assert len(texts.nbest(["a"], 7)[0]) == 7
+    with pytest.raises(SemaugError, match="beam of 2 cannot hold the 3"):
+        texts.nbest(["a"], 3, beam=2)
+
+
+def test_rescoring_refuses_what_is_no_pair_or_too_long(texts):
+    assert [tokens for _, tokens in texts.rescore([("a", "b c"), ("", "")])] == [3, 1]
+    for pair, message in (("ab", "line 2 is not a source"), (("a", "b " * 1025), "line 2 has a side of more")):
+        with pytest.raises(SemaugError, match=message):
+            texts.rescore([("a", "b"), pair])
 
 
 def test_control_tokens_are_never_written(texts):

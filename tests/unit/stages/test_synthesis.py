@@ -55,6 +55,17 @@ def test_the_first_samples_of_a_larger_n_are_the_corpus_of_a_smaller(config):
     assert corpus([2, 5]) == corpus(2)
 
 
+def test_monolingual_text_is_split_and_carried_as_sample_does_it(config):
+    text = ["eins zwei drei.", "eins zwei. drei vier.", "zwei https://a.org drei 1987.", "EINS ZWEI.", "vier fünf."]
+    plan = make(with_mono(config, text), "synthesize")
+    folder, reverse = plan.view["synthetic-mono"], semaug.load(plan.view["models/reverse"], "cpu")
+    assert lines(folder) == [one for group in reverse.sample(text, 0, 3) for one in group]
+    assert all("https://a.org" in one and "1987" in one for one in lines(folder)[6:9])
+    assert results(folder.parent)["tally"].items() >= {"split": 1, "spans": 2}.items()
+    written = Pairs(folder.parent).written.sentences
+    assert (len(written), written.ids.max() < len(reverse.model.target)) == (20, True)
+
+
 def test_a_beam_writes_its_n_best(config):
     plan = make(config | {"synthesis": {"method": "beam"}}, "synthesize")
     scores = np.array([float(row.split("\t")[2]) for row in lines(plan.view["synthetic"], "samples.tsv.gz")[1:]])
