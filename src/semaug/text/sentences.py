@@ -13,6 +13,7 @@ MOST_SPANS = 64  # in a sentence
 _AS_SEEN = str.maketrans({Kind.WORD: "9", Kind.NUMBER: "9", Kind.TRIM: " ", "…": "."})  # by the splitter
 _EDGE = f" {Kind.TRIM}"
 _INNER_END = regex.compile(r"[\p{Sentence_Terminal}…;\u0f0d\u17d4].*\p{L}")
+_AFTER_STOP = regex.compile(r"(?<=\w{3} ?[.!?] )\p{Ll}")
 _QUOTED = regex.compile(r'(["“„«(「])([^"“”„«»()「」]++)(["”“»)」])')
 _CROWDED = regex.compile(f"(?:[^{KINDS}]*+[{KINDS}]){{{MOST_SPANS}}}|.++")
 _LETTER = regex.compile(r"\p{L}")
@@ -40,5 +41,8 @@ def may_divide(line: str) -> bool:
 def _split(text: str, language: str) -> list[str]:
     if not may_divide(text):
         return [text]
-    starts = [found["start_index"] for found in sentencex.get_sentence_boundaries(language, text.translate(_AS_SEEN))]
+    seen = text.translate(_AS_SEEN)
+    if seen.islower():  # so a small letter after a full stop does not say that the sentence goes on
+        seen = _AFTER_STOP.sub(lambda letter: letter[0].upper()[0], seen)
+    starts = [found["start_index"] for found in sentencex.get_sentence_boundaries(language, seen)]
     return [text[start:end] for start, end in pairwise([0, *starts[1:], len(text)])]
