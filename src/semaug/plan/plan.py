@@ -32,7 +32,7 @@ class Plan:
         prepared = filter(None, [own.prepared, own.mono()])
         self._recipes = Recipes(config, self.jobs)
         recipes = [recipe for system in config.systems for recipe in recipes_of(self._recipes, system)]
-        runs = [run(recipe, any(other.final().latent for other in recipes)) for recipe in recipes]
+        self.runs = runs = [run(recipe, any(other.final().latent for other in recipes)) for recipe in recipes]
         generated = [job for job in self.jobs.values() if isinstance(job, Generate)]
         if config.data.source_mono and generated and not any(job.mono and not job.side for job in generated):
             raise SemaugError("config: no system learns from data.source_mono. Add semaug to systems, or remove it.")

@@ -10,6 +10,7 @@ from semaug.errors import SemaugError
 from semaug.inputs.datasets import AWAITED, Dataset
 from semaug.jobs.generate import Adopt
 from semaug.plan.inventory import Inventory
+from semaug.plan.model_cards import cards
 from semaug.plan.plan import Plan
 from semaug.runner.hooks import Hooks
 from semaug.runner.migration import migrated
@@ -121,6 +122,7 @@ class Execution:
     def _refresh(self, inventory: Inventory) -> None:
         finished = {name: path for name, path in self.plan.view.items() if path.parent in inventory.done}
         self._view.refresh(self._owner, self.plan.config.flat, finished, self.plan.jobs)
+        self._view.describe(cards(self.plan, inventory.done))
 
     def _ending(self, inventory: Inventory) -> list[str]:
         """The verdict and the report's path, as far as they exist."""

@@ -7,6 +7,7 @@ from filelock import FileLock, Timeout
 
 RESULTS = Path("results")
 STORE = RESULTS / "store"
+CARD = "README.md"  # of a model folder in the view, and of an export
 RECORD = "artefact.json"
 BESIDE = {"jobs": ".json", "logs": ".log", "locks": ".lock", "work": "", "spares": "", "tensorboard": ""}
 CACHES = {

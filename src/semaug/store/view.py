@@ -16,8 +16,8 @@ from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from semaug.errors import SemaugError
-from semaug.files import write_json
-from semaug.store.paths import RECORD, STORE
+from semaug.files import replacing, write_json
+from semaug.store.paths import CARD, RECORD, STORE
 from semaug.store.records import digest
 
 MANIFEST = ".view.json"
@@ -34,6 +34,7 @@ class Item(BaseModel):
     origin: Path  # in the store
     files: Digests
     settings: dict[str, Any]  # of the last run that wanted it
+    card: str | None = None  # the digest of a model's card, as it was written
 
 
 class Owner(BaseModel):
@@ -112,6 +113,16 @@ class View:
         if outdated := self._mark([name for name in manifest.items if name not in finished]):
             self._notes.append(f"From earlier runs: {_some(outdated)}. {self.folder / OUTDATED} has their settings.")
 
+    def describe(self, cards: Mapping[str, str]) -> None:
+        """Give shown models their cards, by name. A file of that name that the user wrote or edited stays."""
+        with self._editing() as manifest:
+            for name, text in cards.items():
+                item, file = manifest.items[name], self.folder / name / CARD
+                if not file.exists() or (digest(file) == item.card and file.read_bytes() != text.encode()):
+                    with replacing(file) as partial:
+                        partial.write_bytes(text.encode())
+                    item.card = digest(file)
+
     def notes(self) -> list[str]:
         """What the user should know about the folder. What was moved is told once."""
         with self._editing() as manifest:
@@ -132,11 +143,14 @@ class View:
         wanted = _digests(stored)
         found = _digests(shown, {*wanted, *earlier.files} if earlier else None)
         edited = earlier is not None and earlier.files == wanted != found and found.keys() == wanted.keys()
+        card = earlier.card if earlier else None
         if found != wanted and not edited:
-            copies = {*wanted.items(), *(_digests(earlier.origin).items() if earlier else ())}
+            found |= _digests(shown, [CARD]) if card else {}  # a card leaves with the weights that it describes
+            copies = {(CARD, card), *wanted.items(), *(_digests(earlier.origin).items() if earlier else ())}
             lost = not copies.issuperset(found.items()) or (shown.exists() and shown.is_dir() != stored.is_dir())
             self._replace(name, stored, wanted, found, lost)
-        self._manifest.items[name] = Item(origin=stored, files=wanted, settings=self._manifest.settings)
+            card = None
+        self._manifest.items[name] = Item(origin=stored, files=wanted, settings=self._manifest.settings, card=card)
         return not edited
 
     def _replace(self, name: str, stored: Path, wanted: Digests, found: Digests, lost: bool) -> None:

@@ -98,3 +98,29 @@ def test_the_artefacts_of_another_config_file_on_the_same_data_stay_in_use():
     refresh("new", config="b.yaml")
     manifest = Manifest.read(VIEW)
     assert (manifest.artefacts, manifest.others) == ([Path("new")], {"a.yaml": [Path("old")]})
+
+
+def describe(text):
+    View(VIEW).describe({"models/a": text})
+    return (VIEW / "models/a/README.md").read_text()
+
+
+def test_a_card_is_renewed_and_leaves_with_its_weights():
+    refresh("old")
+    assert describe("unscored") == "unscored"
+    assert refresh("old") == ""
+    assert describe("scored") == "scored"
+    View(VIEW).add("models/a", Path("new"))
+    assert refresh("new") == ""
+    assert texts(VIEW) == NEW
+
+
+def test_an_edited_card_stays_with_its_weights_and_is_then_kept():
+    refresh("old")
+    describe("ours")
+    (VIEW / "models/a/README.md").write_text("mine")
+    refresh("old")
+    assert describe("scored") == "mine"
+    assert "view/kept/" in refresh("new")
+    assert describe("new") == "new"
+    assert [file.read_text() for file in (VIEW / "kept").rglob("README.md")] == ["mine"]
