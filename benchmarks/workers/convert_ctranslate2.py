@@ -4,7 +4,8 @@ from pathlib import Path
 
 from benchmarks.workers.task import Task, serve
 from semaug.models.folder import Model
-from semaug.pretrained.export import expressible, write_network
+from semaug.pretrained.plain import expressible
+from semaug.pretrained.to_ctranslate2 import write_network
 
 
 def convert(task: Task) -> None:

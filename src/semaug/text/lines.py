@@ -17,7 +17,7 @@ File = Path | zipfile.Path
 
 MAX_LINE_BYTES = 1_000_000
 MAX_UNIT_BYTES = 10_000_000  # of JSON or XML, which a parser holds until a record, unit or document ends
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\ufeff]")
+INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\ufeff]")
 
 
 def decode_lines(stream: IO[bytes], name: str) -> Iterator[str]:
@@ -97,7 +97,7 @@ def mismatch(one: File, lines: int, other: File, other_lines: int) -> SemaugErro
 def normalise(line: str) -> str:
     """The form in which models see text: NFC, single spaces, no control characters."""
     if not line.isprintable():
-        line = _INVISIBLE.sub("", line)
+        line = INVISIBLE.sub("", line)
     return " ".join(unicodedata.normalize("NFC", line).split())
 
 
