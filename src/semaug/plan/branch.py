@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 from semaug.errors import SemaugError
 from semaug.inputs.datasets import AWAITED, GUESS, Dataset
-from semaug.inputs.origins import Origin
 from semaug.jobs.base import Job
 from semaug.jobs.evaluate import Evaluate, Validate
 from semaug.jobs.generate import Adopt, Generate, Measure, Shard
-from semaug.jobs.importing import Import
 from semaug.jobs.prepare import Monolingual
 from semaug.plan.builder import Builder
-from semaug.plan.needs import Estimates, importing
+from semaug.plan.importing import imported
+from semaug.plan.needs import Estimates
 from semaug.plan.preparation import Preparation, monolingual
 from semaug.settings.config import Config
 from semaug.settings.corpora import Location
@@ -49,7 +48,7 @@ class Branch:
 
     @cached_property
     def corpora(self) -> Preparation:
-        return Preparation(self.builder, self._import("start")[0] if self.config.start else None)
+        return Preparation(self.builder, imported(self.builder, "start")[0] if self.config.start else None)
 
     @property
     def prepared(self) -> Path | None:
@@ -96,7 +95,7 @@ class Branch:
 
     def imported(self, key: str) -> Model:
         """The config's `start` or `reverse`."""
-        path, parameters = self._import(key)
+        path, parameters = imported(self.builder, key)
         return Model(path, {0}, self.prepared, parameters) if key == "start" else Model(path, {1}, None, parameters)
 
     def generate(self, teachers: list[Model], text: Text, method: Method, most: int, stand_in: bool) -> Path:
@@ -146,7 +145,7 @@ class Branch:
         return [*(self.measure(teachers, one) for one in methods), self.measure(teachers, self._beam(samples))]
 
     def measure(self, teachers: list[Path], method: Method) -> Path:
-        parameters = self._import("reverse")[1] if self.config.reverse else self.parameters(self.config.model)
+        parameters = imported(self.builder, "reverse")[1] if self.config.reverse else self.parameters(self.config.model)
         needs = self.estimates(parameters * len(teachers)).decoding(self.corpora.valid, method.samples)
         return self.builder.add(Measure, method.label, needs, prepared=self.prepared, teachers=teachers, method=method)
 
@@ -222,15 +221,3 @@ class Branch:
 
     def _beam(self, samples: int) -> Beam:
         return Beam.of(self.config.target, samples, samples)
-
-    def _import(self, key: str) -> tuple[Path, int]:
-        """The artefact, and its parameters."""
-        config, to_train = self.config, key == "start"
-        source, target = (config.source, config.target)[:: 1 if to_train else -1]
-        try:
-            origin = Origin.resolve(getattr(config, key)).checked(source, target, to_train, config.data.conventions)
-        except SemaugError as error:
-            raise SemaugError(f"config: {key}: {error}") from None
-        fields = {"origin": origin, "source": source, "target": target, "to_train": to_train}
-        label = f"{origin.label}-{source}-{target}"
-        return self.builder.add(Import, label, importing(origin.parameters), **fields), origin.parameters
