@@ -54,9 +54,10 @@ def shard(job: Shard, space: Workspace) -> Sampled:
     def translate(number: int, indices: Ints, plain: NDArray[np.bool_]) -> Block:
         given: Sentences = Mono(job.mono).text(indices) if job.mono else ids.take(indices)
         rest = np.flatnonzero(~plain)
-        texts = [
-            given[i] if isinstance(given, list) else codecs[0].decode(given.span(i, i + 1).ids.tolist()) for i in rest
-        ]
+        if isinstance(given, Ragged):
+            texts = list(map(codecs[0].decode, given.take(rest).tolist()))
+        else:
+            texts = [given[i] for i in rest]
         retold = translator.write(texts, lines[indices[rest]] if own else indices[rest] + 1, method)
         found = translator.generate_ids(ids.take(indices[plain]), lines[indices[plain]], method)
         found = found.joined(plain.astype(int))  # with an empty place for each of the rest
