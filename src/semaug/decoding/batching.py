@@ -71,7 +71,7 @@ def decode(
     workers = 1 if replays else _workers(network, len(order) * search.group)
     batches = list(_batches(network, sentences.lengths, order, search.group, math.ceil(len(order) / workers)))
     if replays and batches:
-        replays.check(type(search), lambda pace: run(order[-PROBED:], pace))
+        replays.check(type(search), lambda pace, shift: run(np.roll(order[-PROBED:], shift), pace))
     parts = [found for solved in _on_workers(solve, batches, workers) for found in solved]
     if len(batches) > workers and network.device.type == "cpu":
         return_freed_memory()

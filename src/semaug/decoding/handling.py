@@ -104,6 +104,8 @@ class Handling:
             follows = i > 0 and isinstance(pieces[i - 1], list)
             if follows and (isinstance(piece, list) or piece == " "):
                 texts.append("" if not spaced and texts[-1].endswith(tuple("。！？”」")) else " ")
+            elif follows and spaced and piece[:1] in ("“", "「") and texts[-1].endswith((":", ",")):
+                texts.append(" ")  # before a quotation, where a source without spaces had none
             if not (follows and piece == " "):
                 texts.append(piece if isinstance(piece, str) else piece[n])
         return "".join(texts)

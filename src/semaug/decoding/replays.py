@@ -29,13 +29,16 @@ class Replays:
         self._checked: set[type] = set()
         self.pace = Pace(self._replayed, every=4, share=0.5, least=SMALL)
 
-    def check(self, kind: type, probe: Callable[[Pace], Hypotheses]) -> None:
-        """Before a kind of search is first replayed, `probe` must find with graphs what it finds without."""
+    def check(self, kind: type, probe: Callable[[Pace, int], Hypotheses]) -> None:
+        """Before a kind of search is first replayed, `probe` must find with graphs what it finds without.
+
+        It decodes a few sentences in one order or the other, so that its second batch moves into the first's graph.
+        """
         if kind in self._checked or self.pace is PLAIN:
             return
-        expected = probe(self.pace._replace(prepare=_fixed))
         try:
-            for found in (probe(self.pace), probe(self.pace)):  # the second moves into the graph of the first
+            for shift in (0, 1):
+                expected, found = (probe(pace, shift) for pace in (self.pace._replace(prepare=_fixed), self.pace))
                 ours, plain = (one.facts["log_probability"] for one in (found, expected))
                 if not (np.array_equal(found.ids.ids, expected.ids.ids) and np.allclose(ours, plain, atol=0.01)):
                     raise CaptureError("replaying it gave other translations than running it")

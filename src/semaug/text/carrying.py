@@ -16,9 +16,10 @@ from semaug.text.placeholders import FIRST, MARK, mark
 from semaug.text.reading import SLOT, Sentence
 from semaug.text.spans import UNSPACED, Kind, Span, numbers
 
-SPELT = 12  # a number up to this may rightly become a word, a month or another hour
 IN_MYRIADS = ("zh", "yue", "ja", "ko")
 
+# A number up to 12 may rightly become a word or a month, and such an hour another.
+_SMALL = regex.compile(r"(?i)(?:1[0-2]|0?\d)(?::\d\d)?(?:[ap]m)?")
 _UNIT = regex.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]++")  # a span may be put before or after one
 _ENDING = regex.compile(r"(?r)[\s\p{P}]*+$")
 
@@ -95,7 +96,7 @@ class Carrier:
         kept = [(i, span) for i, (span, one) in ordered if span.kind == Kind.NUMBER and one == span.text]
         for i, (span, one) in ordered:
             if one and not MARK.fullmatch(one) and (i, span) not in kept:
-                output = regex.sub(rf"(?<!\d){regex.escape(one)}(?!\d)", mark(i), output, count=1)
+                output = regex.sub(rf"(?<!\d[.,:]?){regex.escape(one)}(?![.,:]?\d)", mark(i), output, count=1)
             missing += [i] * (mark(i) not in output and (i, span) not in kept)
         written = numbers(output, self._myriads)
         for i, span in kept:
@@ -139,7 +140,7 @@ class Carrier:
         )
 
     def _may_change(self, span: Span) -> bool:
-        small = span.text.isdecimal() and len(span.text) < 3 and int(span.text) <= SPELT
+        small = bool(_SMALL.fullmatch(span.text))
         return small and (not self.placeholders or self._counts_in_myriads(self.source)) and bool(self._own(span))
 
     @property

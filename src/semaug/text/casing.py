@@ -11,8 +11,8 @@ from semaug.text.rules import DOTLESS_I, Rules
 WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*+(?:['’]\p{L}++)*+")
 _CAPITALS = regex.compile(r"(?=(?:\P{Lu}*+\p{Lu}){2})(?:[^\p{Ll}\p{Lo}]|ß)*+")
 _SHOUTED = regex.compile(r"\p{Lu}{4}")
-# Every word begins with a capital, or else there are three such words and all that are not short do.
-_TITLE = regex.compile(r"\P{L}*+\p{Lu}\S*+(?:(?: \P{Ll}\S*+)++|(?:(?: \S{1,3}+(?= ))*? \p{Lu}\S*+){2,}+)")
+# Three words or more all begin with a capital, or else there are six such words and all that are not short do.
+_TITLE = regex.compile(r"\P{L}*+\p{Lu}\S*+(?:(?: \P{Ll}\S*+){2,}+|(?:(?: \S{1,3}+(?= ))*? \p{Lu}\S*+){5,}+)")
 
 
 def in_capitals(text: str) -> bool:
@@ -43,10 +43,11 @@ class Truecaser:
     def __call__(self, sentence: str) -> str:
         if not unusual(sentence) or not (first := WORD.search(sentence)):
             return sentence
-        whole = in_capitals(sentence) or bool(_TITLE.fullmatch(sentence))
+        capitals, title = in_capitals(sentence), bool(_TITLE.fullmatch(sentence))
 
         def recased(match: regex.Match[str]) -> str:
             word = match[0]
+            whole = capitals or (title and not in_capitals(word))
             if not whole and not (_SHOUTED.match(word) and len(self._codec.encode(self._usual(word))) == 1):
                 return word  # an abbreviation stays, and only a known word that is shouted does not
             return (

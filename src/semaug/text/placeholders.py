@@ -10,7 +10,7 @@ from semaug.text.codec import Codec
 
 COUNT = 8  # that a new model gets
 FIRST = 0xF0000
-MARK = regex.compile("([\U000f0000-\U000f00ff])")
+MARK = regex.compile("([\U000f0000-\U000ffffd])")
 
 
 def mark(number: int) -> str:

@@ -15,7 +15,8 @@ from semaug.text.spans import KINDS, LETTER, Kind, Span, masked
 from semaug.text.typography import Typography
 
 SLOT = regex.compile(f"[{KINDS}]")
-_TOKEN = regex.compile(rf"{LETTER}++|[{KINDS}]|\X", regex.V1)
+_TOKEN = regex.compile(rf"{LETTER}++|[{KINDS}]|\p{{GCB=Prepend}}|\X", regex.V1)
+_APOSTROPHE = regex.compile(r"&(?<=\p{L}.)(?:apos|rsquo|#0?39|#x27|#8217);(?=\p{L})")
 _JOINERS = str.maketrans("", "", "\u200c\u200d")
 # Spans that touch are one, and so are those in a row if none is a number.
 _RUN = regex.compile(f"[{KINDS}](?:[{KINDS}]|(?<={Kind.WORD}) {Kind.WORD}|(?<={Kind.TRIM}) {Kind.TRIM})*+")
@@ -46,7 +47,7 @@ class Reader:
 
     def read(self, line: str) -> list[Sentence | str]:
         """Its sentences, and the text around them, which is copied."""
-        clean = normalise(line)
+        clean = _APOSTROPHE.sub("'", normalise(line)) if not self._codec.conventions.tokenized else normalise(line)
         visible = self.typography.visible(clean)
         text, spans = masked(clean if visible == clean else normalise(visible), self._codec.conventions.tokenized)
         waiting, pieces = iter(spans), list[Sentence | str]()

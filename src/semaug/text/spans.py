@@ -34,31 +34,37 @@ _START = r"(?<![A-Za-z0-9_.+-])"  # so that a long word is tried once
 _PATTERNS = {
     Kind.BREAK: [
         rf"</?(?i:p|div|br|hr|li|[uo]l|t[rdh]|table|h[1-6]|title|blockquote){_ATTRIBUTES}",
-        r"(?<![\w:\\])\\n|\\n(?![a-z])",
+        r"\\[nt]",
     ],
     Kind.TRIM: [
+        r"<code>[^<]*+</code>",
         rf"</?[A-Za-z0-9][\w:-]*+{_ATTRIBUTES}",
         r"<!--[^<>]*+>",
         r"\[/?(?:[bius]|url|code|quote|color|size)(?:=[^\s\[\]]++)?\]",
         r"\*\*++|~~|(?<!\w)__(?!\w++(?<=__))|__(?!\w)",
-        r"!?\[(?=[^\[\]]++\]\()|\]\([^\s()]++\)",  # a link in Markdown
+        r"(?<![\w*])[*_](?=\p{L}[^*_]*+[*_](?![\w*]))|[*_](?![\w*])(?<=(?<![\w*])[*_]\p{L}[^*_]*.)",  # emphasis
+        r"!?\[(?=[^\[\]]++\]\()|\]\([^\s()]++(?:\ \x22[^\x22]*+\x22)?\)",  # a link in Markdown
         r"(?:\p{Extended_Pictographic}|\p{Regional_Indicator}|\p{Emoji_Modifier}|[0-9\#*]\ufe0f?\u20e3)"
         r"[\ufe0e\ufe0f\u200d\U000e0020-\U000e007f]*+",
         r"(?<!\S)(?:[:;]-?[()DP]|<3)(?!\S)",
         r"^(?:[-*+•>\#]++|\d{1,3}\))(?=\ )",
+        r"(?<=^|[.!?…]\ )[-–—](?=\ ?\p{Lu})",  # a speaker's dash
     ],
     Kind.WORD: [
         rf"{_START}(?:[A-Za-z][A-Za-z0-9+]{{1,15}}://|(?i:www\.|mailto:)){_IN_URL}+(?<![.,;:!?'’*])",
-        rf"{_START}[A-Za-z0-9_.+-]++@[A-Za-z0-9-]++(?:\.[A-Za-z0-9-]++)++",
+        rf"{_START}(?<!\p{{Latin}})[\p{{Latin}}0-9_.+-]++@[A-Za-z0-9-]++(?:\.[A-Za-z0-9-]++)++",
         rf"{_START}[A-Za-z0-9_-]{{2,}}+(?:\.[A-Za-z0-9_-]++)*\.[a-z][a-z0-9]{{1,3}}(?<!\d\.[a-z0-9]+)(?![A-Za-z0-9])"
         rf"(?:/{_IN_URL}*(?<![.,;:!?'’*]))?",  # a host or a file
         r"(?<![^\s(\"'])(?:[~.]{0,2}(?:/[\w.-]++){2,}+/?|[A-Z]:(?:\\[\w.-]++)++)(?<!\.)",
         r"`[^`\s][^`]{0,200}+`(?!\w)",
+        r"\{\{[^{}]++\}\}|\{\ ?\w++\([^{}]++\}",
         r"[$%]?\{\{?+\ ?[\w.:!,\#$<>=%\[\]-]*+\ ?\}\}?+",
-        r"(?<!\d)%(?:\(\w++\)|\d++\$)?[-+\#0]?\d*+(?:\.\d++)?l{0,2}[sdifxu@](?![A-Za-z])|%[A-Z_]++%",
+        r"(?<!\d)%(?:\(\w++\)|\d++\$)?[-+\#0]?\d*+(?:\.\d++)?l{0,2}[sSdifxu@](?![A-Za-z])",
+        r"%[A-Z_]++%|(?<!\d)%\d(?![.,]?\d)|<%[^<>]++>",
         r"&(?:[a-z]{2,8}|\#\d{1,6}|\#x[0-9a-fA-F]{1,5});",
         rf"(?<![\w@])[@\#$]{LETTER}(?:{LETTER}|[0-9_])++",
-        rf"{_START}_*+[A-Za-z][A-Za-z0-9]*+(?:_++[A-Za-z0-9]*+)++",
+        rf"{_START}_*+[A-Za-z][A-Za-z0-9]*+(?:_++[A-Za-z0-9]++)++_*+|{_START}__[A-Za-z0-9]++__",
+        r"(?<![\w./-])(?:[\w.-]++/)++[\w-]++\.[a-z][a-z0-9]{1,3}\b|(?<!\S)--[a-z][\w-]*+",
         r"[\p{Co}\ufdd0-\ufdef]++",  # masks and marks are among these
     ],
     Kind.NUMBER: [rf"(?<!{LETTER}){LETTER}*+(?:(?<!\d)\d{{1,3}}(?:\ \d{{3}})++(?!\d)|\d)(?:[.,:/–-]?\d|{LETTER})*+"],
@@ -66,7 +72,7 @@ _PATTERNS = {
 _SPAN = regex.compile(
     "|".join(f"(?P<{kind.name}>{'|'.join(patterns)})" for kind, patterns in _PATTERNS.items()), regex.V1
 )
-_NEEDED = regex.compile(r"[^\p{L}\p{M} ,;'’.!?，。！？-]|\.\w|^-|\p{Extended_Pictographic}")  # by every span
+_NEEDED = regex.compile(r"[^\p{L}\p{M} ,;'’.!?，。！？-]|\.\w|(?<!\S)-|\p{Extended_Pictographic}")  # by every span
 _ESCAPES = regex.compile(r"&(?:apos|quot|amp|lt|gt|#9[13]|#124);")  # which are words of text that Moses has tokenised
 _THOUSANDS = regex.compile(r"(?<=(?<!\d)\d{1,3})[ ,.'’](?=\d{3}(?!\d))")
 

@@ -14,9 +14,11 @@ from semaug.decoding.handling import Handling
 from semaug.decoding.hypotheses import Hypotheses, mishaps
 from semaug.decoding.translator import Translator
 from semaug.models.folder import Model, Seen
+from semaug.text.casing import unusual
 from semaug.text.codec import EOS, PAD
 from semaug.text.placeholders import Placeholders, mark
 from semaug.text.reading import is_plain
+from semaug.text.sentences import divided
 from semaug.text.spans import masked, numbers
 
 CORPUS = [
@@ -54,6 +56,11 @@ class Copier:
             ["I like Tom.", "Mr. Tom is at home!", "Where is the dog?"],
         ),
         ('"I like Tom. We have books."', ["I like Tom.", "We have books."]),
+        (
+            'Tom said "I like it. We have books.", and we swim.',
+            ["Tom said", "I like it.", "We have books.", "and we swim."],
+        ),
+        ("-I like Tom. - We like it.\\nThe dog", ["I like Tom.", "We like it.", "The dog"]),
         ("<h1>The dog</h1><p>I like Tom.<br>The street</p>", ["The dog", "I like Tom.", "The street"]),
         ("- <i>I like Tom.</i> 👍 The dog is big. 🐶", ["I like Tom.", "The dog is big."]),
         ("WHERE IS TOM? I CAN'T SWIM.", ["Where is Tom?", "I can't swim."]),
@@ -71,6 +78,7 @@ def test_a_model_reads_one_plain_sentence_at_a_time_and_the_line_is_put_together
     ("line", "read"),
     [
         ("I can’t swim.", "I can't swim."),
+        ("I can&#39;t swim.", "I can't swim."),
         ("I can´t swim\u200b.", "I can't swim."),
         ("Tom said „no“ to the well‑known d\u00adog…", 'Tom said "no" to the well-known dog...'),
         ("Ｔｏｍ\u00a0is ﬁne—we\u200d have books！", "Tom is fine - we have books!"),
@@ -80,6 +88,19 @@ def test_a_model_reads_one_plain_sentence_at_a_time_and_the_line_is_put_together
 )
 def test_typography_and_case_are_folded_to_what_training_saw(line, read, seen):
     assert Copier(seen=seen)(line) == [read]
+
+
+@pytest.mark.parametrize(
+    "line", ["I like Tom and Mark.", "Guten Morgen!", "The US and the UK.", "I like _your dog_ and *it*."]
+)
+def test_names_and_emphasis_are_left_as_they_are(line):
+    assert not unusual(line)
+    assert all(span.text in "_*" for span in masked(line)[1])
+
+
+def test_a_german_ordinal_ends_no_sentence():
+    pieces = divided(masked("Das ist mein 20. Geburtstag. Er ist 12. Gut.")[0], "de")
+    assert sum(translated for _, translated in pieces) == 3
 
 
 def test_straight_quotes_become_the_pair_that_training_saw():
@@ -127,6 +148,7 @@ SPANS = [
         "\ufdd0",
         mark(1),
     ),
+    *("%1", "%2$S", "{ NUMBER($n) }", "src/main/app.py", "--force", "josé@example.org", "<code>rm -rf</code>"),
     *("1987", "1,249.99", "10 000", "3.5", "B52"),
 ]
 
