@@ -1,3 +1,4 @@
+from semaug.jobs.filter import Filter, Listing
 from semaug.jobs.importing import Import
 from semaug.jobs.prepare import Download, Monolingual, Prepare, Tokenize
 
@@ -83,5 +84,43 @@ rule prepare_mono:
     threads: experiment.threads("prepare_mono")
     resources:
         **experiment.resources("prepare_mono"),
+    shell:
+        BUILD
+
+
+rule filter_pairs:
+    """Drop misaligned pairs, and the repeats and copies among synthetic ones."""
+    input:
+        corpus=experiment.input(Filter, "prepared"),
+        pairs=experiment.input(Filter, "pairs"),
+        judges=experiment.input(Filter, "judges"),
+    output:
+        directory(experiment.output(Filter)),
+    log:
+        experiment.log(Filter),
+    conda:
+        "../envs/semaug.yaml"
+    threads: experiment.threads("filter_pairs")
+    resources:
+        **experiment.resources("filter_pairs"),
+    shell:
+        BUILD
+
+
+rule list_dropped:
+    """Write cleaning/dropped.tsv.gz."""
+    input:
+        corpus=experiment.input(Listing, "prepared"),
+        aligned=experiment.input(Listing, "aligned"),
+        downloads=experiment.input(Listing, "train", "valid", "test"),
+        start=experiment.input(Listing, "codecs"),
+    output:
+        directory(experiment.output(Listing)),
+    log:
+        experiment.log(Listing),
+    conda:
+        "../envs/semaug.yaml"
+    resources:
+        **experiment.resources("list_dropped"),
     shell:
         BUILD

@@ -5,7 +5,7 @@ rule train_reverse:
     """Train a model from target to source, from scratch."""
     input:
         corpus=experiment.input(Train, "prepared"),
-        synthetic=experiment.input(Train, "data"),
+        pairs=experiment.input(Train, "data"),
     output:
         directory(experiment.output(Train)),
     log:
@@ -25,7 +25,7 @@ rule train_start:
     """Train a model from source to target, or of both directions, from scratch."""
     input:
         corpus=experiment.input(Train, "prepared"),
-        synthetic=experiment.input(Train, "data"),
+        pairs=experiment.input(Train, "data"),
     output:
         directory(experiment.output(Train)),
     log:
@@ -46,7 +46,7 @@ rule train_system:
     input:
         init=experiment.input(Train, "init"),
         corpus=experiment.input(Train, "prepared"),
-        synthetic=experiment.input(Train, "data"),
+        pairs=experiment.input(Train, "data"),
     output:
         directory(experiment.output(Train)),
     log:

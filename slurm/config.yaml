@@ -21,6 +21,7 @@ set-resources:
   train_start: {gpu: 1}
   train_system: {gpu: 1}
   sample_shard: {gpu: 1}
+  filter_pairs: {gpu: 1}
   measure_samples: {gpu: 1}
   validate_system: {gpu: 1}
   score_system: {gpu: 1}
@@ -37,6 +38,7 @@ set-threads:
   train_start: 4
   train_system: 4
   sample_shard: 4
+  filter_pairs: 4
   measure_samples: 2
   validate_system: 2
   score_system: 2

@@ -31,10 +31,15 @@ class Part:
     weight: float = 1.0
     writes_targets: bool = False  # the given sentences are the sources
     reads: int = 0  # the side of the corpus whose language its sources have
+    kept: Ints | None = None  # the only ones that are visited, if a filter has dropped the others
+
+    @property
+    def size(self) -> int:
+        return len(self.given if self.kept is None else self.kept)
 
     @property
     def visits(self) -> int:
-        return math.ceil(len(self.given) * self.weight)
+        return math.ceil(self.size * self.weight)
 
     @property
     def has_paraphrases(self) -> bool:
@@ -43,7 +48,7 @@ class Part:
     @property
     def stride(self) -> int:
         """Where an epoch takes only some of the pairs, steps of this size spread them over the whole part."""
-        size = len(self.given)
+        size = self.size
         return next(step for step in count(round(0.618 * size)) if math.gcd(step, size) == 1) if self.weight % 1 else 1
 
 
@@ -103,9 +108,10 @@ class Batches:
 
     def _examples(self, part: Part, epoch: int, stripe: int, random: np.random.Generator) -> list[Ragged]:
         """The sources and targets of a stripe. With a weight below 1, an epoch goes on where the last one stopped."""
-        pairs = (np.arange(stripe, part.visits, self.chunks) + epoch * part.visits) % max(1, len(part.given))
+        pairs = (np.arange(stripe, part.visits, self.chunks) + epoch * part.visits) % max(1, part.size)
         order = random.permutation(len(pairs))
-        pairs = pairs[order] * part.stride % max(1, len(part.given))
+        pairs = pairs[order] * part.stride % max(1, part.size)
+        pairs = pairs if part.kept is None else part.kept[pairs]
         given, own = part.given.take(pairs, limit=self.width - 1), None if part.real is None else part.real.take(pairs)
         other = own
         if part.written:

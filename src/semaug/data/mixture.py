@@ -10,6 +10,7 @@ import numpy as np
 from semaug.data.batches import Part
 from semaug.data.pairs import Pairs
 from semaug.data.prepared import Prepared
+from semaug.data.ragged import Ints
 
 
 def parts(
@@ -19,11 +20,13 @@ def parts(
     shares: Sequence[float] | None,
     real_share: float,
     scn: bool,
+    kept: Ints | None = None,
 ) -> list[Part]:
     """The parts for a model that reads `side`.
 
     With `shares`, each of `synthetic` is a part. Without, a synthetic source of a real pair's target joins that
     pair, and the others fill what `real_share` leaves. Under the SCN it joins that pair either way.
+    If a filter has `kept` some of the real pairs, only those are visited.
     """
     source, target = prepared.train(side), prepared.train(1 - side)
     joining = [pairs for pairs in synthetic if pairs.side == side and len(pairs.matches) and (scn or not shares)]
@@ -34,6 +37,9 @@ def parts(
         )
         for a, b, weight in prepared.spans
     ]
+    if kept is not None:
+        spans = [kept[slice(*kept.searchsorted([a, b]))] - a for a, b, _ in prepared.spans]
+        real = [replace(part, kept=own) for part, own in zip(real, spans, strict=True) if len(own)]
     apart = [_part(pairs, side, unmatched=not shares and pairs in joining) for pairs in synthetic]
     lines, visits = sum(len(part.given) for part in apart), sum(part.visits for part in real)
     if not shares:  # a few strays of a corpus that joins must not get the share of a whole one

@@ -1,4 +1,4 @@
-"""The folder of synthetic pairs: its file names, in one place."""
+"""The folders of synthetic pairs and of filtered real ones: their file names, in one place."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +8,21 @@ import numpy as np
 
 from semaug.data.ragged import Groups, Ints, Ragged, append_array, map_array
 from semaug.files import read_json, write_json
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The real pairs that a filter has kept."""
+
+    folder: Path
+
+    @property
+    def indices(self) -> Ints:
+        """Their places in the prepared corpus, in order."""
+        return map_array(self.folder / "kept", "<i8")
+
+    def append(self, indices: Ints) -> None:
+        append_array(self.folder / "kept", indices.astype("<i8"))
 
 
 @dataclass(frozen=True)

@@ -59,15 +59,20 @@ class Tokenize(Reading):
     count: int
 
 
-class Prepare(Reading):
+class WholeReading(Reading):
+    """What the jobs that see the whole corpus have in common: the sets that are kept out of it."""
+
+    valid: list[Dataset]
+    test: list[Dataset]
+
+
+class Prepare(WholeReading):
     """The cleaned training pairs as ids, with their subwords."""
 
     stage = "prepared"
     maker = "prepare:prepare"
     made_by = ("prepare_corpus",)
     version = Tokenize.version  # shards are outside the key, so a change to them must show here
-    valid: list[Dataset]
-    test: list[Dataset]
     subwords: Segmentation
     reuse: Annotated[list[Dataset], Later([])] = Field(default=[])  # files of BPE codes
 
@@ -84,3 +89,5 @@ class Monolingual(Job):
     max_length: int
     side: Annotated[int, Later(1)] = 1
     max_dropped: float = MAX_DROPPED
+    noise: Annotated[tuple[str, ...], Later(())] = ()  # further causes for which a line is dropped
+    language: Annotated[str, Later("")] = ""  # if there are any

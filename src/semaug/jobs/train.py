@@ -19,6 +19,7 @@ class Mixture(Section):
     pairs: list[Path] = Field(default=[])
     shares: list[float] | None = None  # of the visits, for each of `pairs`
     real_share: float = 1
+    real: Annotated[Path | None, Later(None)] = None  # the filter that says which real pairs there are
     tag: bool = False
 
 
@@ -54,6 +55,7 @@ class Train(Computation):
     directions: Directions
     data: Mixture
     ending: Annotated[float, Later(0)] = 0  # the last share of the updates, which are forward on real pairs alone
+    most_epochs: Annotated[float | None, Later(None)] = None
     objective: Objective
     training: Training
     dropout: float | None  # in place of that of `init`

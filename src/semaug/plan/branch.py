@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from semaug.errors import SemaugError
 from semaug.inputs.datasets import AWAITED, GUESS, Dataset
-from semaug.jobs.base import Job
+from semaug.jobs.base import Job, Needs
 from semaug.jobs.evaluate import Evaluate, Validate
+from semaug.jobs.filter import Filter
 from semaug.jobs.generate import Adopt, Generate, Measure, Shard
 from semaug.jobs.prepare import Monolingual
 from semaug.plan.builder import Builder
@@ -21,9 +22,11 @@ from semaug.settings.corpora import Location
 from semaug.settings.decoding import Beam, Method, Sample
 from semaug.settings.shapes import Shape
 from semaug.settings.steps import Text
+from semaug.text.noise import OF_A_LINE
 
 LINES_TO_SAMPLE = 1_000_000  # in one shard
 SIDES = {"source": 0, "source_mono": 0, "target": 1, "mono": 1}  # of the text that is read
+FORCED_PASSES = 3  # over a pair that is filtered, and its decoys
 AUTO_SWEEP = (0, 1, 1.5, 2, 2.5, 3, 3.5, 4.5, 7)
 
 
@@ -60,9 +63,11 @@ class Branch:
     def mono(self, text: Text = "mono") -> Path | None:
         if "mono" not in text or not (texts := self.texts(text)):
             return None
+        code = (self.config.source, self.config.target)[SIDES[text]]
+        noise = tuple(cause for cause in OF_A_LINE if cause in self.config.clean.causes)
         return self.builder.add(
             Monolingual,
-            (self.config.source, self.config.target)[SIDES[text]],
+            code,
             Estimates(texts).text(1),
             texts=texts,
             side=SIDES[text],
@@ -70,6 +75,8 @@ class Branch:
             prepared=self.prepared,
             max_length=self.config.mono.max_length,
             max_dropped=self.config.clean.max_dropped,
+            noise=noise,
+            language=code if noise else "",
         )
 
     @cached_property
@@ -80,7 +87,7 @@ class Branch:
         corpora = list(map(self._scan_synthetic, self.config.data.synthetic))
         fields = {"prepared": self.prepared, "held_out": [*self.corpora.valid, *self.corpora.held_out]}
         needs = Estimates(corpora).text(1)
-        return [self.builder.add(Adopt, "synthetic", needs, corpora=corpora, clean=self.config.clean, **fields)]
+        return [self.builder.add(Adopt, "synthetic", needs, corpora=corpora, clean=self.config.clean.rules, **fields)]
 
     @cached_property
     def defaults(self) -> list[Sample]:
@@ -192,6 +199,21 @@ class Branch:
 
         visit(self.builder.jobs[artefact])
         return list(found.values())
+
+    def unfiltered(self, pairs: Path) -> Job:
+        """The job that wrote some synthetic pairs."""
+        job = self.builder.jobs[pairs]
+        return self.unfiltered(job.pairs) if isinstance(job, Filter) and job.pairs else job
+
+    def filtering(self, synthetic: Path | None, parameters: int) -> Needs:
+        """The needs of a filter of these pairs, or of the real ones."""
+        job, texts, samples = synthetic and self.unfiltered(synthetic), self.corpora.train, 1
+        if isinstance(job, Adopt):
+            texts = job.corpora
+        elif isinstance(job, Generate):
+            texts = self.texts("mono" if job.side else "source_mono") if job.mono else texts
+            samples = job.method.samples * (1 + bool(job.mono))
+        return Estimates(texts, max(1, parameters)).decoding(texts, FORCED_PASSES * samples)
 
     def has_synthetic(self, model: Path) -> bool:
         return any(isinstance(job, Generate | Adopt) for job in self.lineage(model))

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from semaug.errors import SemaugError
 from semaug.inputs.datasets import Dataset
-from semaug.jobs.prepare import Prepare, Tokenize
+from semaug.jobs.base import Job
+from semaug.jobs.filter import Listing
+from semaug.jobs.prepare import Prepare, Tokenize, WholeReading
 from semaug.plan.builder import Builder
 from semaug.plan.downloads import Text, localised
 from semaug.plan.needs import Estimates
@@ -63,15 +65,24 @@ class Preparation:
     def scan(self, key: str, place: Location) -> Dataset:
         return _dataset(self._builder, f"data.{key}", place.corpus(self._config.source, self._config.target))
 
+    def listing(self, aligned: Path | None) -> Path:
+        """The table of the pairs that preparing dropped, and then the filter `aligned`."""
+        job = self._builder.jobs[self.prepared]
+        fields = {name: getattr(job, name) for name in WholeReading.model_fields.keys() - Job.model_fields.keys()}
+        fields["conventions"] = self._first
+        needs = Estimates(self.train).text(0.25)
+        return self._builder.add(Listing, job.label, needs, prepared=self.prepared, aligned=aligned, **fields)
+
     def _prepare(self, codecs: Path | None) -> Path:
         config, builder, subwords = self._config, self._builder, self._config.subwords
         label, conventions = f"{config.source}-{config.target}", config.data.conventions
-        fields = {"source": config.source, "target": config.target, "train": self.train, "clean": config.clean}
+        clean = config.clean.rules
+        fields = {"source": config.source, "target": config.target, "train": self.train, "clean": clean}
         count = config.shards.count("prepare", self.pairs, PAIRS_TO_TOKENIZE)
         # These codecs split whole lines themselves, so the shards leave the words alone.
-        first = replace(conventions, tokenized=True) if codecs or subwords.method == "sentencepiece" else conventions
+        self._first = first = replace(conventions, tokenized=True) if codecs or subwords.method == "sentencepiece" else conventions
         languages = language(config.source), language(config.target)
-        if any(_needs_rules_in_key(one, first, config.clean) for one in languages):
+        if any(_needs_rules_in_key(one, first, clean) for one in languages):
             # A given model may have been trained by the implied rules, so the shards have to ask it.
             fields |= {"rules": tuple(map(rules_of, languages)), "codecs": codecs}
         shards = builder.scatter(

@@ -5,14 +5,15 @@ from typing import Any, NoReturn
 
 from semaug.errors import SemaugError
 from semaug.jobs.base import Job, Needs
+from semaug.jobs.filter import Filter
 from semaug.jobs.generate import Generate
 from semaug.jobs.train import Choose, Mixture, Train
 from semaug.plan.branch import SIDES, Branch, Model
 from semaug.settings.config import Config
 from semaug.settings.decoding import HBAR, Beam, Method, Sample
 from semaug.settings.section import unknown_key, validated
-from semaug.settings.steps import REAL, ChooseStep, GenerateStep, TrainStep, parse_step
-from semaug.settings.systems import SHARED, System, built_in
+from semaug.settings.steps import REAL, ChooseStep, FilterStep, GenerateStep, Step, TrainStep, parse_step
+from semaug.settings.systems import CLEANING, SHARED, System, built_in
 
 READS = {"forward": {0}, "reverse": {1}, "both": {0, 1}}  # sides
 GIVEN = "given"  # the name of data.synthetic in a step
@@ -32,6 +33,12 @@ class Recipes:
         if (key := repr((system.changes, system.defaults))) not in self._branches:
             self._branches[key] = Branch(self._config.of(system), self._jobs)
         return self._branches[key]
+
+    def aligned(self, branch: Branch) -> Path | None:
+        """The filter of `clean.misaligned`, which all systems and seeds of a branch share."""
+        if not branch.config.clean.misaligned:
+            return None
+        return Recipe(self, branch, CLEANING, branch.defaults[0], seed=1).pairs(CLEANING.last)[0]
 
 
 class Recipe:
@@ -75,6 +82,20 @@ class Recipe:
             self._fail(f"'{name}' gives a model, and pairs are needed")
         return pairs
 
+    def trainings(self, model: Path) -> list[Train]:
+        """Those behind a model, but for the judges of `clean.misaligned`."""
+        aligned = self._recipes.aligned(self.branch)
+        judges = self.branch.builder.jobs[aligned].parents if aligned else []
+        return [job for job in self.branch.lineage(model) if isinstance(job, Train) and job.path not in judges]
+
+    @property
+    def _real(self) -> Path | None:
+        """The filter that gives the real pairs, if any does."""
+        return None if self.system is CLEANING else self._recipes.aligned(self.branch)
+
+    def _is_real(self, pairs: Path | None) -> bool:
+        return pairs is None or (isinstance(job := self.branch.builder.jobs[pairs], Filter) and job.real)
+
     def _result(self, name: str) -> Model | list[Path]:
         if name == GIVEN and name not in self._steps:
             return self.branch.adopted
@@ -98,15 +119,19 @@ class Recipe:
         defaults = self.defaults if self.defaults in branch.defaults else branch.defaults[0]
         return Recipe(self._recipes, branch, system, defaults, self.seed, self._replica)._result(step or system.last)
 
-    def _plan(self, name: str, step: TrainStep | GenerateStep | ChooseStep) -> Model | list[Path]:
+    def _plan(self, name: str, step: Step) -> Model | list[Path]:
         config, shared = self._config, name not in self.system.steps
         label = name if shared else self.system.name + f"/{name}" * (name != self.system.last)
         label += f" {self._replica + 1}" * bool(self._replica)
-        label += f" (seed {self.seed})" * (len(config.seeds) > 1 and name != "reverse")
+        label += f" (seed {self.seed})" * (len(config.seeds) > 1 and name != "reverse" and self.system is not CLEANING)
         if isinstance(step, GenerateStep):
             return self._generate(step, self.branch.adopted if shared and "target" in step.text else [])
         if isinstance(step, ChooseStep):
             return self._choose(step, label)
+        if isinstance(step, FilterStep):
+            return self._filter(step, label)
+        if self.system is CLEANING and config.subwords.vocabulary == "joint" and not config.start:
+            step = step.model_copy(update={"directions": "both"})
         if shared and getattr(config, name):
             return self.branch.imported(name)
         if shared and config.directions == "both" and not config.start:
@@ -122,9 +147,13 @@ class Recipe:
 
     def _learns_from_its_init(self, step: TrainStep) -> bool:
         """Whether its data was written by the model that it goes on from, so that there can be further rounds."""
-        steps = [parse_step(self._steps[name], f"config: systems: {name}") for name in step.data if name in self._steps]
-        taught = any(isinstance(one, GenerateStep) and step.init in one.by for one in steps)
-        return taught and not step.objective.scn and bool(self._mixture(step).pairs)
+
+        def taught(name: str) -> bool:
+            one = parse_step(self._steps[name], f"config: systems: {name}") if name in self._steps else None
+            return taught(one.pairs) if isinstance(one, FilterStep) else isinstance(one, GenerateStep) and step.init in one.by
+
+        # The mixture comes first, since it refuses a circle of filters.
+        return bool(step.init and self._mixture(step).pairs) and not step.objective.scn and any(map(taught, step.data))
 
     def _train(self, step: TrainStep, label: str) -> Model:
         branch, where = self.branch, f"config: systems: {self._recipes.trail[-1]}"
@@ -146,7 +175,7 @@ class Recipe:
         if init and init.scn and not step.objective.scn:
             self._fail(f"'{step.init}' has an SCN, so training goes on from it only with scn: true")
         data = self._mixture(step)
-        sources = [job for job in map(branch.builder.jobs.__getitem__, data.pairs) if getattr(job, "side", 1)]
+        sources = [job for job in map(branch.unfiltered, data.pairs) if getattr(job, "side", 1)]
         if step.objective.scn and all(
             isinstance(job, Generate) and job.mono and job.method.samples == 1 and not job.stand_in for job in sources
         ):
@@ -166,6 +195,7 @@ class Recipe:
             directions=step.directions,
             data=data,
             ending=step.ending if data.pairs or len(reads) > 1 else 0,
+            most_epochs=step.most_epochs,
             objective=step.objective,
             training=training,
             dropout=step.dropout if init else None,
@@ -177,31 +207,60 @@ class Recipe:
     def _length(self, step: TrainStep) -> dict[str, int]:
         train = self._config.train
         if step.as_long_as:
-            jobs = [job for job in self.branch.lineage(self.model(step.as_long_as).path) if isinstance(job, Train)]
+            jobs = self.trainings(self.model(step.as_long_as).path)
             tokens = sum(job.training.updates * job.training.batch_tokens * job.objective.passes for job in jobs)
             return {"updates": max(1, round(tokens / train.batch_tokens / step.objective.passes))}
         return {"updates": max(1, round(step.length * train.updates))} if step.length else {}
 
     def _mixture(self, step: TrainStep) -> Mixture:
         """Pairs that the experiment lacks drop out, and the shares of the others grow."""
-        shares: dict[Path | None, float] = {}  # None is the real pairs
+        shares: dict[Path | None, float] = {}  # None is all the real pairs
         for name, share in zip(step.data, step.shares or [1] * len(step.data), strict=True):
-            found: list[Any] = [] if not share else [None] if name == REAL else self.pairs(name)
+            found: list[Any] = [] if not share else [self._real] if name == REAL else self.pairs(name)
             for path in found:
                 shares[path] = shares.get(path, 0) + share / len(found)
         if not (total := sum(shares.values())):
             self._fail("this experiment has none of its data")
-        pairs = [path for path in shares if path]
-        jobs = [self.branch.builder.jobs[path] for path in pairs]
-        if any(self.branch.corpora.prepared not in job.parents for job in jobs):
-            self._fail("its data was written in other subwords")
+        reals, pairs = list(filter(self._is_real, shares)), [path for path in shares if path and not self._is_real(path)]
+        if len(reals) > 1:
+            self._fail("its data has the real pairs twice. Name either them or one filter of them.")
+        if not (reals or step.shares):
+            self._fail(f"data without '{REAL}' needs shares, as in {{{step.data[0]}: 1}}")
+        self._check_subwords(list(filter(None, shares)))
+        jobs, real = list(map(self.branch.unfiltered, pairs)), reals[0] if reals else self._real
         if step.shares and pairs:
             parts = [shares[path] / total for path in pairs]
-            return Mixture(pairs=pairs, shares=parts, real_share=shares.get(None, 0) / total, tag=step.tag)
+            return Mixture(pairs=pairs, shares=parts, real_share=shares.get(real, 0) / total, real=real, tag=step.tag)
         joining = all(
             isinstance(job, Generate) and not job.mono and READS[step.directions] == {1 - job.side} for job in jobs
         )
-        return Mixture(pairs=pairs, real_share=1 if joining else self._config.mono.real_share, tag=step.tag)
+        return Mixture(pairs=pairs, real_share=1 if joining else self._config.mono.real_share, real=real, tag=step.tag)
+
+    def _check_subwords(self, pairs: list[Path]) -> None:
+        if any(self.branch.corpora.prepared not in self.branch.builder.jobs[path].parents for path in pairs):
+            self._fail("its data was written in other subwords")
+
+    def _filter(self, step: FilterStep, label: str) -> list[Path]:
+        branch = self.branch
+        corpora: list[Any] = [self._real] if step.pairs == REAL else self.pairs(step.pairs)
+        self._check_subwords(list(filter(None, corpora)))
+        models = list({model.path: model for model in map(self.model, step.by or [])}.values())
+        judges = [[model.path for model in models if side in model.reads] for side in (0, 1)] if models else []
+        if not all(judges):
+            self._fail("'by' needs both directions: a model with directions: both, or one of each")
+        if any(model.prepared != branch.prepared for model in models):
+            self._fail("the models of 'by' must have this system's subwords")
+        filtered = []
+        for pairs in corpora:
+            real = self._is_real(pairs)
+            drop = sorted(step.drop or ["misaligned"] * bool(models) + ["copies", "repeats"] * (not real))
+            if real and drop != ["misaligned"]:
+                self._fail("real pairs are filtered only 'by' models. `clean` drops their duplicates and copies.")
+            parameters = sum(model.parameters * len(model.reads) for model in models)
+            fields = {"pairs": pairs, "real": real, "drop": drop, "judges": judges, "keep": step.keep}
+            needs = branch.filtering(None if real else pairs, parameters)
+            filtered.append(branch.builder.add(Filter, label, needs, prepared=branch.prepared, **fields))
+        return filtered
 
     def _generate(self, step: GenerateStep, adopted: list[Path]) -> list[Path]:
         """Pairs that are `adopted` take the place of sources for the training targets."""

@@ -9,7 +9,6 @@ from xxhash import xxh3_64_hexdigest
 from semaug.errors import SemaugError
 from semaug.jobs.evaluate import Validate
 from semaug.jobs.report import Run
-from semaug.jobs.train import Train
 from semaug.plan import variants
 from semaug.plan.branch import Branch
 from semaug.plan.recipe import Recipe, Recipes
@@ -44,9 +43,11 @@ def suffix(branch: Branch, defaults: Sample) -> str:
 def run(recipe: Recipe, with_variants: bool) -> Run:
     branch, system, config, model = recipe.branch, recipe.system, recipe.branch.config, recipe.final()
     lineage = branch.lineage(model.path)
-    trainings = [job for job in lineage if isinstance(job, Train)]
+    trainings = recipe.trainings(model.path)
     last, generated = trainings[-1], list(branch.generated(model.path))
-    on_mono = [job.data for job in trainings if any(one.mono and one.path in job.data.pairs for one in generated)]
+    on_mono = [
+        job.data for job in trainings if any(getattr(branch.unfiltered(path), "mono", None) for path in job.data.pairs)
+    ]
     # Seeds share the first one's model of both directions as their reverse model, but one alone needs only its own.
     spare = [job for job in trainings if config.directions == "both" and not job.phase and job.seed != recipe.seed]
     entry = system.name + suffix(branch, recipe.defaults)

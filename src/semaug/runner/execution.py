@@ -25,10 +25,10 @@ from semaug.text.corpus import Corpus
 # The rules that do each target's work. Forcing a target forces them.
 TARGETS = {
     "download": ["download_file"],
-    "prepare": ["tokenize_shard", "prepare_corpus", "prepare_mono"],
+    "prepare": ["tokenize_shard", "prepare_corpus", "prepare_mono", "list_dropped"],
     "reverse": ["train_reverse", "import_model"],
     "sweep": ["measure_samples"],
-    "synthesize": ["sample_shard", "merge_shards", "adopt_pairs"],
+    "synthesize": ["sample_shard", "merge_shards", "adopt_pairs", "filter_pairs"],
     "train": ["train_start", "train_system", "choose_model"],
     "evaluate": ["validate_system", "score_system", "measure_variants", "diagnose_latents"],
     "report": ["write_sweep", "write_report"],

@@ -111,11 +111,22 @@ class Cleaning(Section):
     max_dropped: float = Field(default=MAX_DROPPED, ge=0, le=1)  # the share of a corpus; a greater loss stops the run
     empty: Annotated[bool, Later(True)] = True
     overlong: Annotated[bool, Later(True)] = True
+    mojibake: Annotated[bool, Later(False)] = False
+    markup: Annotated[bool, Later(False)] = False
+    swapped: Annotated[bool, Later(False)] = False
     lopsided: Annotated[bool, Later(True)] = True
     untranslated: Annotated[bool, Later(False)] = False
     wrong_script: Annotated[bool, Later(False)] = False
+    wrong_language: Annotated[bool, Later(False)] = False
+    numbers: Annotated[bool, Later(False)] = False
     overlap: Annotated[bool, Later(True)] = True
     duplicate: Annotated[bool, Later(True)] = True
+    misaligned: Annotated[bool, Later(False)] = False  # by a filter, once the corpus is prepared
+
+    @property
+    def rules(self) -> Self:
+        """The settings that need no model."""
+        return self.model_copy(update={"misaligned": False})
 
     @property
     def causes(self) -> tuple[str, ...]:

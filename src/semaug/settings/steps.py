@@ -14,6 +14,7 @@ REAL = "real"  # the training pairs, in a step's `data`
 
 Directions = Literal["forward", "reverse", "both"]
 Text = Literal["target", "source", "mono", "source_mono"]
+Fault = Literal["copies", "repeats", "misaligned"]
 
 
 class TrainStep(Section):
@@ -27,6 +28,7 @@ class TrainStep(Section):
     ending: Share = 0  # of the updates, at the end, that train forward on the real pairs alone
     length: float | None = Field(default=None, gt=0, le=1000)  # its updates, as a multiple of `train.updates`
     as_long_as: str | None = None  # or as many as cost what all the training of that model does
+    most_epochs: float | None = Field(default=None, gt=0, le=10**6)  # fewer updates, if they would pass this
     model: dict[str, Any] = Field(default={})  # laid over the config's
     dropout: Share | None = None
     seed: Seed | None = None  # the same for all the experiment's seeds
@@ -40,8 +42,6 @@ class TrainStep(Section):
             raise ValueError(f"'model' cannot change the shape of {self.init}. Only 'dropout' can be set anew.")
         if bool(self.length) + bool(self.as_long_as) > 1:
             raise ValueError("give 'length' or 'as_long_as', not both")
-        if self.shares is None and REAL not in self.data:
-            raise ValueError(f"data without '{REAL}' needs shares, as in {{{self.data[0]}: 1}}")
         if self.shares is not None and not sum(self.shares):
             raise ValueError("every share of data is 0")
         if self.data == [REAL] and (self.tag or self.objective.scn):
@@ -71,13 +71,30 @@ class GenerateStep(Section):
         return self
 
 
+class FilterStep(Section):
+    """A step that gives those of some pairs that pass its tests."""
+
+    pairs: str = REAL
+    by: OneOrMore[str] | None = None  # the models that judge adequacy, which between them read both languages
+    drop: OneOrMore[Fault] | None = None  # by default all that can be tested
+    keep: float | None = Field(default=None, gt=0, le=1)  # the most adequate share, in place of a threshold
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.drop and ("misaligned" in self.drop) != bool(self.by):
+            raise ValueError("'by' names the models that find misaligned pairs, so give both or neither")
+        if self.keep and not self.by:
+            raise ValueError("'keep' needs 'by': the models that rank the pairs")
+        return self
+
+
 class ChooseStep(Section):
     """A step that gives the best of several models."""
 
     models: OneOrMore[str]
 
 
-Step = TrainStep | GenerateStep | ChooseStep
+Step = TrainStep | GenerateStep | FilterStep | ChooseStep
 TRAIN_KEYS = [key for key in TrainStep.model_fields if key not in ("shares", "objective", "training")]
 
 
@@ -87,10 +104,13 @@ def parse_step(given: Any, where: str) -> Step:
             return validated(TrainStep, _grouped(keys or {}, where), where)
         case {"generate": keys, **others} if not others:
             return validated(GenerateStep, keys, where)
+        case {"filter": keys, **others} if not others:
+            return validated(FilterStep, keys or {}, where)
         case {"choose": models, **others} if not others:
             return validated(ChooseStep, {"models": models}, where)
     raise SemaugError(
-        f"{where}: a step is {{train: {{...}}}}, {{generate: {{...}}}} or {{choose: [...]}}, not {given!r}"
+        f"{where}: a step is {{train: {{...}}}}, {{generate: {{...}}}}, {{filter: {{...}}}} or {{choose: [...]}}, "
+        f"not {given!r}"
     )
 
 

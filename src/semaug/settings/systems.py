@@ -38,10 +38,13 @@ class System(Section):
         return [*self.steps, *(name for name in self.steps if name not in named)][-1]
 
 
+CLEANING = System(name="cleaning", steps=BUILT_IN["cleaning"])
+
+
 def _names(step: Any) -> Iterator[str]:
     """The steps that a step names, before it is checked."""
     for keys in step.values() if isinstance(step, dict) else ():
-        for value in [keys.get(key) for key in ("init", "by", "data")] if isinstance(keys, dict) else [keys]:
+        for value in [keys.get(key) for key in ("init", "by", "data", "pairs")] if isinstance(keys, dict) else [keys]:
             yield from map(str, value if isinstance(value, list | dict) else [value])
 
 
@@ -102,7 +105,7 @@ def _laid_over(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
     """A step of the same name and kind keeps the keys that are not given anew."""
     steps: dict[str, Any] = below | merged({}, above)
     for name in below.keys() & above.keys():
-        for kind in ("train", "generate"):
+        for kind in ("train", "generate", "filter"):
             old, new = (step.get(kind) if isinstance(step, dict) else None for step in (below[name], steps[name]))
             if isinstance(old, dict) and isinstance(new, dict):
                 steps[name] = steps[name] | {kind: old | new}

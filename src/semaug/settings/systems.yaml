@@ -8,6 +8,13 @@ shared:
   synthetic-mono: {generate: {by: reverse, from: mono, optional: true, stand_in: true}}
   back-translated: {generate: {by: reverse, from: [mono, target], method: beam, samples: 1}}
 
+# What `clean.misaligned` does. Every system's `real` is then `aligned`. Where the vocabulary is joint, the two judges
+# are one model of both directions. They stop before they have learnt misaligned pairs by heart.
+cleaning:
+  judge: {train: {length: 1, most_epochs: 6, model: {latent: null}}}
+  reverse-judge: {train: {directions: reverse, length: 1, most_epochs: 6, model: {latent: null}}}
+  aligned: {filter: {pairs: real, by: [judge, reverse-judge]}}
+
 systems:
   - name: baseline
     steps:

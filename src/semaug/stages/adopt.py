@@ -15,8 +15,10 @@ from semaug.data.ragged import Ragged, append_array, map_array
 from semaug.jobs.generate import Adopt
 from semaug.jobs.workspace import Results, Workspace
 from semaug.stages.prepare import REMEDIES
+from semaug.stages.tokenize import check_sides, fitted
 from semaug.text.cleaning import Cleaner, Screen, Screened
 from semaug.text.corpus import Pair
+from semaug.text.dropped import Dropped, Examples
 from semaug.text.lines import blocks
 from semaug.text.parallel import parallel_map
 
@@ -35,12 +37,16 @@ def adopt(job: Adopt, space: Workspace) -> Results:
     screen = Screen(
         prepared.languages[0], prepared.languages[1], clean.limit, clean.max_ratio, causes, conventions, rules
     )
+    check_sides("data.synthetic", job.corpora, prepared.languages, clean.max_dropped)
+    screen, examples = fitted(screen, job.corpora), Examples()
     pairs = chain.from_iterable(dataset.pairs() for dataset in job.corpora)
     unsorted.mkdir()
-    for screened, sides in parallel_map(
+    for block, screened, sides in parallel_map(
         partial(_encode, job.prepared.resolve(), screen), blocks(pairs, BLOCK), space.threads
     ):
-        first, kept = cleaner.read + 1, cleaner.keep(screened)
+        first, found = cleaner.read + 1, cleaner.causes(screened)
+        kept = np.flatnonzero([not cause for cause in found])
+        examples.note(Dropped(first + i, cause, *block[i]) for i, cause in enumerate(found) if cause)
         for side, sentences in enumerate(sides):
             sentences.take(kept).append_to(unsorted / str(side))
         append_array(unsorted / "lines", kept.astype("<i8") + first)
@@ -59,10 +65,10 @@ def adopt(job: Adopt, space: Workspace) -> Results:
     adopted.finish(0, matches, int(sources.lengths.max()))
     shutil.rmtree(unsorted)
     log.info(f"kept {len(lines):,} of {cleaner.read:,} synthetic pairs; dropped {cleaner.summary}")
-    return {"read": cleaner.read, "kept": len(lines), "dropped": dict(cleaner.dropped)}
+    return {"read": cleaner.read, "kept": len(lines), "dropped": dict(cleaner.dropped), "examples": examples.shown}
 
 
-def _encode(prepared: Path, screen: Screen, pairs: list[Pair]) -> tuple[Screened, list[Ragged]]:
+def _encode(prepared: Path, screen: Screen, pairs: list[Pair]) -> tuple[list[Pair], Screened, list[Ragged]]:
     screened, codecs = screen(pairs), worker_codecs(prepared)
     sides = [
         Ragged.of(
@@ -75,4 +81,4 @@ def _encode(prepared: Path, screen: Screen, pairs: list[Pair]) -> tuple[Screened
     ]
     for i in np.flatnonzero(np.maximum(sides[0].lengths, sides[1].lengths) > screen.max_length):
         screened.lines[i] = b"overlong\n"
-    return screened, sides
+    return pairs, screened, sides

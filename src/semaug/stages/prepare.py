@@ -12,10 +12,10 @@ import numpy as np
 from semaug.data.prepared import Prepared, worker_codecs
 from semaug.data.ragged import Ints, Ragged
 from semaug.errors import SemaugError
-from semaug.jobs.prepare import Prepare
+from semaug.jobs.prepare import Prepare, WholeReading
 from semaug.jobs.workspace import Results, Workspace
 from semaug.stages.codecs import Words, given_codecs, learn_codecs
-from semaug.stages.tokenize import read_shards, screen
+from semaug.stages.tokenize import check_sides, read_shards, screen
 from semaug.store.records import record
 from semaug.text.cleaning import Cleaner, Hashes, Screened, hash_pairs
 from semaug.text.codec import UNK
@@ -33,6 +33,12 @@ REMEDIES = {
     "or raise clean.max_ratio.",
     "untranslated": "The two sides are the same. If that is meant, set clean: {untranslated: false}.",
     "wrong_script": "The sides may be swapped, or a language's code may need its script, as in sr-Latn.",
+    "mojibake": "The file was once decoded with the wrong encoding. Export it again as UTF-8, or mend it with ftfy.",
+    "markup": "Strip the markup first or, if it is to be translated, set clean: {markup: false}.",
+    "swapped": "Exchange the sides of those pairs.",
+    "wrong_language": "See with `semaug corpus` whether the languages are right. "
+    "For a dialect that is taken for another language, set clean: {wrong_language: false}.",
+    "numbers": "The sides may be out of step. If not, set clean: {numbers: false}.",
     "overlap": "They share a side with data.valid or data.test.",
 }
 
@@ -45,7 +51,9 @@ def prepare(job: Prepare, space: Workspace) -> Results:
     valid = [(source, targets[0]) for dataset in job.valid for source, targets in dataset.segments() if targets]
     if not any(source.strip() and target.strip() for source, target in valid):
         raise SemaugError("data.valid has no pair with text on both sides")
-    cleaner = Cleaner(_held_out(job), job.clean.causes)
+    for key, corpora in {"data.valid": job.valid, "data.test": job.test}.items():
+        check_sides(key, corpora, (job.source, job.target), job.clean.max_dropped)
+    cleaner = Cleaner(held_out(job), job.clean.causes)
     kept: list[Kept] = [(cleaner.read + 1, cleaner.keep(block).astype(np.int16)) for block in read_shards(job.shards)]
     check = partial(cleaner.check, "data.train", "pairs", job.clean.max_dropped, REMEDIES)
     check()
@@ -89,7 +97,7 @@ def prepare(job: Prepare, space: Workspace) -> Results:
     }
 
 
-def _held_out(job: Prepare) -> Hashes:
+def held_out(job: WholeReading) -> Hashes:
     segments = chain.from_iterable(dataset.segments() for dataset in (*job.valid, *job.test))
     pairs = ((source, target) for source, targets in segments for target in targets or [""])
     return hash_pairs(job.conventions.pairs(pairs, *screen(job).rules))

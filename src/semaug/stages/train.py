@@ -1,5 +1,6 @@
 """Training one model."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 from typing import Any
@@ -11,8 +12,9 @@ from semaug.data.batches import Batches
 from semaug.data.mixture import parts
 from semaug.data.modifying import Modifying
 from semaug.data.packing import row_width
-from semaug.data.pairs import Pairs
+from semaug.data.pairs import Pairs, Selection
 from semaug.data.prepared import Prepared
+from semaug.data.ragged import Ints
 from semaug.errors import SemaugError
 from semaug.jobs.importing import Import
 from semaug.jobs.train import Train, Trained
@@ -24,7 +26,7 @@ from semaug.models.kinds import build
 from semaug.ops.devices import choose_dtype
 from semaug.settings.modifiers import NONE
 from semaug.settings.shapes import Shape
-from semaug.settings.training import Muon
+from semaug.settings.training import Muon, Training
 from semaug.stages.runtime import engine_for, model_folder, set_up
 from semaug.stages.validation import validation
 from semaug.store.paths import beside
@@ -50,15 +52,18 @@ def train(job: Train, space: Workspace) -> Trained:
     if device.type == "cuda":
         ranks = space.cost.gpus = min(ranks, torch.cuda.device_count())
     training, batches = job.training, _batches(job, prepared, [0, 1] if job.directions == "both" else [side])
+    epoch = _tokens(job, prepared) / (batches.rows * batches.width)  # updates, in one direction
+    if job.most_epochs:
+        training = _shortened(training, math.ceil(job.most_epochs * epoch * (1 + (job.directions == "both"))))
     if isinstance(training.optimizer, Muon):
-        optimizer = training.optimizer.for_corpus(training.lr, _tokens(job, prepared) / (batches.rows * batches.width))
+        optimizer = training.optimizer.for_corpus(training.lr, epoch)
         training = training.model_copy(update={"optimizer": optimizer})
     loss = Loss.of(job.objective, training, model.network.architecture, earlier)
     with pool_of(min(MOST_MODIFYING, space.threads - 1) if device.type == "cuda" else 0) as mapping:
         if training.modifiers != NONE:
             limits = model.network.placeholders, batches.width - 1
             batches = replace(batches, modify=Modifying(job.prepared.resolve(), training.modifiers, *limits, mapping))
-        real = replace(batches, parts=parts(prepared, side, [], None, 1, False), seed=(*batches.seed, 1))
+        real = replace(batches, parts=parts(prepared, side, [], None, 1, False, _kept(job)), seed=(*batches.seed, 1))
         outcome, earlier_cost = Trainer(
             title=job.label,
             network=model.network.to(device),
@@ -85,6 +90,13 @@ def train(job: Train, space: Workspace) -> Trained:
         patience=training.patience,
         weight_decay=getattr(training.optimizer, "weight_decay", 0),
     )
+
+
+def _shortened(training: Training, most: int) -> Training:
+    """With at most so many updates, and its warm-up and validations in proportion."""
+    lengths = {key: getattr(training, key) for key in ("updates", "warmup", "validate_every")}
+    most = min(most, training.updates)
+    return training.model_copy(update={key: -(-value * most // training.updates) for key, value in lengths.items()})
 
 
 def _initial(job: Train, prepared: Prepared, side: int) -> tuple[Model[EncoderDecoder], Trained | None]:
@@ -135,10 +147,15 @@ def _tokens(job: Train, prepared: Prepared) -> int:
     return sum((len(text.ids) + len(text)) * (len(text) - real) // max(1, len(text)) for text, real in texts)
 
 
+def _kept(job: Train) -> Ints | None:
+    return Selection(job.data.real).indices if job.data.real else None
+
+
 def _batches(job: Train, prepared: Prepared, sides: list[int]) -> Batches:
     data, scn = job.data, job.objective.scn
     synthetic = list(map(Pairs, data.pairs))
-    found = [part for side in sides for part in parts(prepared, side, synthetic, data.shares, data.real_share, scn)]
+    mixing = synthetic, data.shares, data.real_share, scn, _kept(job)
+    found = [part for side in sides for part in parts(prepared, side, *mixing)]
     if scn and not any(part.has_paraphrases for part in found):
         raise SemaugError(
             f"{job.label}: the SCN needs a second source for some target, and no synthetic pair has a training target"

@@ -17,9 +17,27 @@ from semaug.text.conventions import RAW, Conventions
 from semaug.text.corpus import Pair
 from semaug.text.languages import language
 from semaug.text.lines import normalise
+from semaug.text.noise import Noise
 from semaug.text.rules import JIEBA, Rules, rules_of
 
 USUAL = ("empty", "overlong", "lopsided", "overlap", "duplicate")
+MEANINGS = {  # of every cause for which a pair or a line is dropped
+    "empty": "a side is blank",
+    "overlong": "a side has more subwords than the limit",
+    "mojibake": "a side was decoded with the wrong encoding",
+    "markup": "a side has HTML or XML that is no part of a sentence",
+    "swapped": "each side is in the other's language",
+    "lopsided": "one side is much longer than the other",
+    "untranslated": "both sides are the same text",
+    "wrong_script": "a side is not in its language's script",
+    "wrong_language": "a side is clearly in another language",
+    "numbers": "the sides have different numbers",
+    "overlap": "a side is also in the validation or test data",
+    "duplicate": "the same pair came earlier",
+    "copies": "what was written is the sentence that was read, or its real counterpart",
+    "repeats": "what was written runs in a loop, or was written before for the same line",
+    "misaligned": "the models find that the sides do not translate each other",
+}
 MAX_CHARACTERS_A_WORD = 30  # on average: a line beyond this is overlong without being tokenised
 RATIO_SLACK = 2  # words added to each side, so that "Hi" may become "Guten Tag allerseits"
 MAX_DROPPED = 0.3  # of a corpus, unless the config allows more
@@ -85,6 +103,11 @@ class Screened(NamedTuple):
     lines: list[bytes]  # the cause for which the pair is dropped, or TAB, source words, TAB, target words
     hashes: Hashes
 
+    @property
+    def causes(self) -> list[str]:
+        """For each pair, why it is dropped, or ''."""
+        return [line.partition(b"\t")[0].decode().strip() for line in self.lines]
+
     def sides(self, positions: Iterable[int]) -> list[list[str]]:
         """The marked words of these pairs' sources, and of their targets, between spaces."""
         cells = b"".join([self.lines[i] for i in positions]).decode().split("\t")
@@ -102,20 +125,24 @@ class Screen:
     causes: tuple[str, ...] = USUAL
     conventions: Conventions = RAW
     given_rules: Sequence[Rules] = ()  # of the two sides, if a model fixes them
+    noise: Noise = Noise()  # noqa: RUF009
 
     @cached_property
     def rules(self) -> Sequence[Rules]:
         return self.given_rules or [rules_of(language(code)) for code in (self.source, self.target)]
 
     def __call__(self, pairs: Sequence[Pair]) -> Screened:
-        pairs = list(self.conventions.pairs(pairs, *self.rules))
-        return Screened([f"{self._judge(*pair)}\n".encode() for pair in pairs], hash_pairs(pairs))
+        formed = list(self.conventions.pairs(pairs, *self.rules))
+        lines = [f"{self._judge(*pair, raw)}\n".encode() for pair, raw in zip(formed, pairs, strict=True)]
+        return Screened(lines, hash_pairs(formed))
 
-    def _judge(self, source: str, target: str) -> str:
+    def _judge(self, source: str, target: str, raw: Pair) -> str:
         if not (source and target) and "empty" in self.causes:
             return "empty"
         if max(len(source), len(target)) > self.max_length * MAX_CHARACTERS_A_WORD:
             return "overlong"
+        if cause := self.noise.in_form(raw):
+            return cause
         left = self.conventions.tokenizer(self.rules[0]).split(source)
         right = self.conventions.tokenizer(self.rules[1]).split(target)
         if max(len(left), len(right)) > self.max_length:
@@ -127,7 +154,7 @@ class Screen:
             return "untranslated"
         if "wrong_script" in self.causes and any(map(in_wrong_script, (source, target), (self.source, self.target))):
             return "wrong_script"
-        return f"\t{' '.join(left)}\t{' '.join(right)}"
+        return self.noise.in_content(raw) or f"\t{' '.join(left)}\t{' '.join(right)}"
 
     def _length(self, side: int, text: str, words: list[str]) -> float:
         """In words, which are estimated from the characters where no tokeniser has found them."""
@@ -147,16 +174,21 @@ class Cleaner:
 
     def keep(self, block: Screened) -> NDArray[np.intp]:
         """The positions in `block` of the pairs that stay."""
-        causes = [line.partition(b"\t")[0].decode().strip() for line in block.lines]
+        return np.flatnonzero([not cause for cause in self.causes(block)])
+
+    def causes(self, block: Screened) -> list[str]:
+        """For each pair of the next block, why it is dropped, or ''."""
+        causes = block.causes
         self.read += len(causes)
-        self.dropped.update(filter(None, causes))
         self._blank += int((block.hashes == _BLANK).all(1).sum()) if "empty" in self.dropped else 0
         kept = np.flatnonzero([not cause for cause in causes])
         for cause, passing in {"overlap": self._unseen, "duplicate": self._first_sightings}.items():
             if cause in self.dropped:
-                before, kept = len(kept), kept[passing(block.hashes[kept])]
-                self.dropped[cause] += before - len(kept)
-        return kept
+                before, kept = kept, kept[passing(block.hashes[kept])]
+                for position in np.setdiff1d(before, kept, assume_unique=True):
+                    causes[position] = cause
+        self.dropped.update(filter(None, causes))
+        return causes
 
     @property
     def summary(self) -> str:
