@@ -1,6 +1,8 @@
 """`semaug init`: a first config, sized to its corpus."""
 
 import math
+from collections import Counter
+from dataclasses import replace
 from importlib.util import find_spec
 from itertools import chain, islice
 from pathlib import Path
@@ -21,7 +23,9 @@ from semaug.settings.section import validated
 from semaug.text.cleaning import Screen
 from semaug.text.conventions import Conventions
 from semaug.text.corpus import Corpus, Monolingual, Pair
+from semaug.text.identification import mostly_swapped
 from semaug.text.languages import language
+from semaug.text.noise import CAUSES, SAMPLE, Noise
 from semaug.text.survey import Survey, apart
 
 HELD_OUT = Path("held-out")
@@ -45,6 +49,7 @@ ON_A_GPU = (
     Size(math.inf, "base", 15_000),
 )
 FEWEST_UPDATES, MOST_UPDATES = 600, 300_000
+WORDS_TO_JUDGE = 20_000  # on a side; from fewer, a model learns too little to find misaligned pairs
 MONO_WORTH = 1 / 3  # of a monolingual word, against a parallel one
 
 TEMPLATE = """\
@@ -53,7 +58,8 @@ source: {source}
 target: {target}
 data:
 {data}
-clean: {{untranslated: true, wrong_script: {wrong_script}}}  # beside the usual filters
+clean:  # beside the usual rules. cleaning/dropped.tsv.gz will list what they drop
+{clean}
 
 subwords: {{method: {method}, merges: {merges}}}
 model: {{preset: {preset}}}
@@ -112,15 +118,19 @@ def write_starter(source: str, target: str, given: Given, mono: list[str], gpu: 
     if not survey.pairs:
         raise SemaugError("--train has no pair with text on both sides")
     misfiled = [code for side, code in enumerate((source, target)) if survey.is_misfiled(side, code)]
-    clean = Cleaning(untranslated=True, wrong_script=not misfiled)
-    screen = Screen(source, target, clean.limit // 2, clean.max_ratio, clean.causes, Conventions(tokenized=True))
+    if mostly_swapped(survey.sample[:SAMPLE], source, target):
+        raise SemaugError(
+            f"the sides of --train are swapped: its '{source}' side reads as '{target}', and the other way round. "
+            "Exchange its files, or give --columns in the other order."
+        )
+    switches, screen, findings = _cleaning(survey, source, target, not misfiled)
     held_out = _hold_out(survey, screen, others, missing)
 
     texts = chain.from_iterable(fetched(Monolingual(path, target)).segments() for path in mono)
     mono_words = sum(len(line.split()) if language(target).spaced else len(line) // 2 for _, [line] in texts)
     choices = sized(survey.words, mono_words, gpu) | {
         "method": method(source, target),
-        "wrong_script": _yaml(not misfiled),
+        "clean": "\n".join(f"  {cause}: {_yaml(on)}" for cause, on in switches.items()),
     }
     choices |= {"source": _yaml(source), "target": _yaml(target)}
     text = TEMPLATE.format(pairs=survey.pairs, words=_rounded(survey.words), data=_data(given, mono, survey), **choices)
@@ -138,6 +148,7 @@ def write_starter(source: str, target: str, given: Given, mono: list[str], gpu: 
         f"  {target}: {example[1]!r:.200}",
     ]
     notes += [f"Much of the '{code}' side is in another script. Are the sides swapped?" for code in misfiled]
+    notes += findings
     notes += [f"Held out {len(pairs):,} as {HELD_OUT / key}." for key, pairs in held_out.items()]
     if choices["method"] == "sentencepiece" and not find_spec("sentencepiece"):
         notes.append("These languages need SentencePiece: pip install 'semaug[sentencepiece]'")
@@ -146,6 +157,30 @@ def write_starter(source: str, target: str, given: Given, mono: list[str], gpu: 
     plan = Plan(parse_config(read_config(CONFIG)))
     work = left_to_do(plan, Inventory(plan), gpu)
     return "\n".join([*notes, f"Wrote {CONFIG}. {work}", "`semaug run --cores all` does them."])
+
+
+def _cleaning(survey: Survey, source: str, target: str, scripts: bool) -> tuple[dict[str, bool], Screen, list[str]]:
+    """The switches that suit the corpus, a screen for the pairs to hold out, and what to tell of them."""
+    sample, codes, tokenized = survey.sample[:SAMPLE], (source, target), survey.is_tokenized()
+    noise = Noise.fitted(CAUSES, codes, sample, len(sample), tokenized)
+    # What most pairs have is the corpus's nature, unless it is damage.
+    natures = {"markup": "have markup", "wrong_language": "read as other languages", "numbers": "differ in numbers"}
+    usual = [
+        cause
+        for cause in natures
+        for alone in [replace(noise, causes=[cause])]
+        if 2 * sum(bool(alone.in_form(pair) or alone.in_content(pair)) for pair in sample) > len(sample)
+    ]
+    switches = {cause: cause not in usual for cause in CAUSES} | {"untranslated": True, "wrong_script": scripts}
+    clean = validated(Cleaning, switches)
+    noise = replace(noise, causes=clean.causes)
+    screen = Screen(*codes, clean.limit // 2, clean.max_ratio, clean.causes, Conventions(tokenized=True), noise=noise)
+    notes = [f"Most pairs {natures[cause]}, so clean.{cause} is off. Is that meant?" for cause in usual]
+    found = Counter(cause for cause in screen(sample).causes if cause in switches)
+    if found:
+        shares = ", ".join(f"{count / len(sample):.1%} {cause}" for cause, count in found.most_common())
+        notes.append(f"Noise in a sample, which cleaning will drop: {shares}.")
+    return switches | {"misaligned": survey.words >= WORDS_TO_JUDGE}, screen, notes
 
 
 def _hold_out(survey: Survey, screen: Screen, others: list[Pair], keys: list[str]) -> dict[str, list[Pair]]:

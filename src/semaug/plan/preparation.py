@@ -80,7 +80,9 @@ class Preparation:
         fields = {"source": config.source, "target": config.target, "train": self.train, "clean": clean}
         count = config.shards.count("prepare", self.pairs, PAIRS_TO_TOKENIZE)
         # These codecs split whole lines themselves, so the shards leave the words alone.
-        self._first = first = replace(conventions, tokenized=True) if codecs or subwords.method == "sentencepiece" else conventions
+        self._first = first = (
+            replace(conventions, tokenized=True) if codecs or subwords.method == "sentencepiece" else conventions
+        )
         languages = language(config.source), language(config.target)
         if any(_needs_rules_in_key(one, first, clean) for one in languages):
             # A given model may have been trained by the implied rules, so the shards have to ask it.

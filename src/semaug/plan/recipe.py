@@ -150,7 +150,11 @@ class Recipe:
 
         def taught(name: str) -> bool:
             one = parse_step(self._steps[name], f"config: systems: {name}") if name in self._steps else None
-            return taught(one.pairs) if isinstance(one, FilterStep) else isinstance(one, GenerateStep) and step.init in one.by
+            return (
+                taught(one.pairs)
+                if isinstance(one, FilterStep)
+                else isinstance(one, GenerateStep) and step.init in one.by
+            )
 
         # The mixture comes first, since it refuses a circle of filters.
         return bool(step.init and self._mixture(step).pairs) and not step.objective.scn and any(map(taught, step.data))
@@ -221,7 +225,10 @@ class Recipe:
                 shares[path] = shares.get(path, 0) + share / len(found)
         if not (total := sum(shares.values())):
             self._fail("this experiment has none of its data")
-        reals, pairs = list(filter(self._is_real, shares)), [path for path in shares if path and not self._is_real(path)]
+        reals, pairs = (
+            list(filter(self._is_real, shares)),
+            [path for path in shares if path and not self._is_real(path)],
+        )
         if len(reals) > 1:
             self._fail("its data has the real pairs twice. Name either them or one filter of them.")
         if not (reals or step.shares):

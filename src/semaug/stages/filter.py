@@ -40,7 +40,9 @@ class _Candidates:
         if job.pairs and not job.real:
             pairs = Pairs(job.pairs)
             starts = np.append(pairs.written.starts, len(pairs.lines))
-            return cls(pairs.given, pairs.written.sentences, pairs.side, starts, pairs.lines, np.arange(len(starts) - 1))
+            return cls(
+                pairs.given, pairs.written.sentences, pairs.side, starts, pairs.lines, np.arange(len(starts) - 1)
+            )
         corpus = Prepared(job.prepared)
         starts = np.arange(len(corpus.lines) + 1)
         chosen = Selection(job.pairs).indices if job.pairs else starts[:-1]
@@ -95,7 +97,9 @@ def filter_pairs(job: Filter, space: Workspace) -> Cleaned:
             else:
                 given = candidates.given.take(np.unique(candidates.groups(kept)))
                 Pairs(space.out).append(given, candidates.written.take(kept), candidates.lines[kept])
-            for line, cause, pair in zip(candidates.lines[gone].tolist(), causes[causes != ""], text(gone), strict=True):
+            for line, cause, pair in zip(
+                candidates.lines[gone].tolist(), causes[causes != ""], text(gone), strict=True
+            ):
                 yield Dropped(line, cause, *pair)
 
     examples = write_table(space.out / TABLE, dropped())

@@ -44,7 +44,9 @@ def listing(job: Listing, space: Workspace) -> Cleaned:
             again, hashes = tests([pairs[i] for i in gone]), np.zeros((len(pairs), 2), np.uint64)
             hashes[prepared], hashes[gone] = corpus.hashes[start:stop], again.hashes
             verdicts = dict(zip(gone.tolist(), again.lines, strict=True))
-            causes = cleaner.causes(again._replace(lines=[verdicts.get(i, b"") for i in range(len(pairs))], hashes=hashes))
+            causes = cleaner.causes(
+                again._replace(lines=[verdicts.get(i, b"") for i in range(len(pairs))], hashes=hashes)
+            )
             for i in np.setdiff1d(np.arange(len(pairs)), kept).tolist():
                 yield Dropped(first + i, (causes[i] or "overlong") if i in verdicts else "misaligned", *pairs[i])
 

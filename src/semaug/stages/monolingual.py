@@ -35,7 +35,10 @@ def monolingual(job: Monolingual, space: Workspace) -> Results:
     segments = (segment for dataset in job.held_out for segment in dataset.segments())
     references = (line for source, targets in segments for line in (targets if job.side else [source]))
     cleaner, mono = Cleaner(_hashes(_in_form(prepared, job.side, references)), CAUSES + job.noise), Mono(space.out)
-    size, tokenized = sum(text.counted() for text in job.texts), bool(prepared and Prepared(prepared).conventions.tokenized)
+    size, tokenized = (
+        sum(text.counted() for text in job.texts),
+        bool(prepared and Prepared(prepared).conventions.tokenized),
+    )
     noise = Noise.fitted(job.noise, [job.language], ([line] for line in _lines(job)), size, tokenized)
     longest, examples = 0, Examples()
     for text, ids, screened in parallel_map(
@@ -56,7 +59,9 @@ def _lines(job: Monolingual) -> Iterator[str]:
     return (line for _, line in chain.from_iterable(dataset.pairs() for dataset in job.texts))
 
 
-def _screen(prepared: Path | None, side: int, max_length: int, noise: Noise, lines: list[str]) -> tuple[list[str], Ragged, Screened]:
+def _screen(
+    prepared: Path | None, side: int, max_length: int, noise: Noise, lines: list[str]
+) -> tuple[list[str], Ragged, Screened]:
     """Without a prepared corpus there are no subwords, and words are counted."""
     text, most = _in_form(prepared, side, lines), max_length * MAX_CHARACTERS_A_WORD
     ids = [worker_codecs(prepared)[side].encode(line) if prepared and len(line) <= most else [] for line in text]

@@ -86,7 +86,12 @@ class Noise:
 
     @classmethod
     def fitted(
-        cls, causes: Sequence[str], languages: Sequence[str], corpus: Iterable[Sequence[str]], size: int, tokenized: bool
+        cls,
+        causes: Sequence[str],
+        languages: Sequence[str],
+        corpus: Iterable[Sequence[str]],
+        size: int,
+        tokenized: bool,
     ) -> Self:
         """With the tolerances that suit a corpus, which is read only if they are needed."""
         if "wrong_language" not in causes:

@@ -29,7 +29,7 @@ def test_held_out_sets_are_sound_apart_from_each_other_and_from_training():
     valid, test = (list(Corpus(f"held-out/{key}", "en", "de").pairs()) for key in ("valid", "test"))
     assert len(valid) == len(test) == 13
     assert len({side for pair in valid + test for side in pair if side}) == 4 * 13
-    [prepared] = make(read_config(CONFIG), "prepare").targets["prepare"]
+    prepared = make(read_config(CONFIG), "prepare").targets["prepare"][0]
     assert results(prepared)["dropped"]["overlap"] >= 2 * 13
 
 
@@ -64,6 +64,29 @@ def test_tokenised_text_and_the_wrong_script_are_noticed():
     assert "'ru' side is in another script" in init("--train", "train", target="ru")
     config = parse_config(read_config(CONFIG))
     assert (config.data.tokenized, config.clean.wrong_script) == (True, False)
+
+
+def test_the_rules_that_suit_the_corpus_are_on_and_no_noise_is_held_out():
+    write_corpus("train", [(f"<p>{s}</p>", f"<p>{t}</p>".replace("ü", "Ã¼")) for s, t in PAIRS])
+    said = init("--train", "train")
+    assert "clean.markup is off" in said
+    assert "% mojibake" in said
+    clean = parse_config(read_config(CONFIG)).clean
+    assert (clean.markup, clean.mojibake, clean.wrong_language, clean.misaligned) == (False, True, True, False)
+    assert "Ã" not in Path("held-out/test.de").read_text()
+
+
+def test_a_corpus_that_can_teach_a_judge_is_searched_for_misaligned_pairs():
+    write_corpus("train", PAIRS * 30)
+    init("--train", "train")
+    assert parse_config(read_config(CONFIG)).clean.misaligned
+
+
+def test_swapped_sides_are_refused():
+    write_corpus("train", PAIRS, ("de", "en"))
+    with pytest.raises(SemaugError, match="swapped"):
+        init("--train", "train")
+    assert not CONFIG.exists()
 
 
 def test_monolingual_text_lengthens_the_training_and_the_time_is_told():

@@ -59,7 +59,7 @@ def test_codes_and_vocabularies_are_joint_or_by_side(here, codes, vocabulary):
 def test_a_pair_that_is_overlong_only_in_subwords_is_counted(here):
     config = toy_config(here, clean={"max_length": 12}, subwords={"merges": 0})
     write_corpus("train", [("a b", "c d"), ("abcdefghijklm", "x"), ("e", "f")])
-    [path] = make(config, "prepare").targets["prepare"]
+    path = make(config, "prepare").targets["prepare"][0]
     assert (results(path)["dropped"]["overlong"], list(Prepared(path).lines)) == (1, [1, 3])
 
 
