@@ -108,7 +108,7 @@ class Batches:
 
     def _examples(self, part: Part, epoch: int, stripe: int, random: np.random.Generator) -> list[Ragged]:
         """The sources and targets of a stripe. With a weight below 1, an epoch goes on where the last one stopped."""
-        pairs = (np.arange(stripe, part.visits, self.chunks) + epoch * part.visits) % max(1, part.size)
+        pairs: Ints = (np.arange(stripe, part.visits, self.chunks) + epoch * part.visits) % max(1, part.size)
         order = random.permutation(len(pairs))
         pairs = pairs[order] * part.stride % max(1, part.size)
         pairs = pairs if part.kept is None else part.kept[pairs]

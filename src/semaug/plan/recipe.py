@@ -38,7 +38,8 @@ class Recipes:
         """The filter of `clean.misaligned`, which all systems and seeds of a branch share."""
         if not branch.config.clean.misaligned:
             return None
-        return Recipe(self, branch, CLEANING, branch.defaults[0], seed=1).pairs(CLEANING.last)[0]
+        joint = branch.config.subwords.vocabulary == "joint" and not branch.config.start
+        return Recipe(self, branch, CLEANING, branch.defaults[0], 1).pairs("aligned" if joint else "aligned-by-two")[0]
 
 
 class Recipe:
@@ -130,8 +131,6 @@ class Recipe:
             return self._choose(step, label)
         if isinstance(step, FilterStep):
             return self._filter(step, label)
-        if self.system is CLEANING and config.subwords.vocabulary == "joint" and not config.start:
-            step = step.model_copy(update={"directions": "both"})
         if shared and getattr(config, name):
             return self.branch.imported(name)
         if shared and config.directions == "both" and not config.start:

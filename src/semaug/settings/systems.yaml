@@ -8,12 +8,14 @@ shared:
   synthetic-mono: {generate: {by: reverse, from: mono, optional: true, stand_in: true}}
   back-translated: {generate: {by: reverse, from: [mono, target], method: beam, samples: 1}}
 
-# What `clean.misaligned` does. Every system's `real` is then `aligned`. Where the vocabulary is joint, the two judges
-# are one model of both directions. They stop before they have learnt misaligned pairs by heart.
+# What `clean.misaligned` does: every system's `real` is then `aligned` or, without a joint vocabulary, `aligned-by-two`.
+# The judges stop before they have learnt misaligned pairs by heart, which a model of one direction does sooner.
 cleaning:
-  judge: {train: {length: 1, most_epochs: 6, model: {latent: null}}}
-  reverse-judge: {train: {directions: reverse, length: 1, most_epochs: 6, model: {latent: null}}}
-  aligned: {filter: {pairs: real, by: [judge, reverse-judge]}}
+  judge: {train: {directions: both, length: 1, most_epochs: 6, model: {latent: null}}}
+  aligned: {filter: {pairs: real, by: judge}}
+  forward-judge: {train: {length: 1, most_epochs: 3.5, model: {latent: null}}}
+  reverse-judge: {train: {directions: reverse, length: 1, most_epochs: 3.5, model: {latent: null}}}
+  aligned-by-two: {filter: {pairs: real, by: [forward-judge, reverse-judge]}}
 
 systems:
   - name: baseline

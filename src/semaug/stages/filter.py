@@ -103,7 +103,7 @@ def filter_pairs(job: Filter, space: Workspace) -> Cleaned:
                 yield Dropped(line, cause, *pair)
 
     examples = write_table(space.out / TABLE, dropped())
-    (read, kept), by_cause = counts, {cause: examples.counts[cause] for cause in job.drop}
+    (read, kept), by_cause = counts, {str(cause): examples.counts[cause] for cause in job.drop}
     summary = ", ".join(f"{count:,} {cause}" for cause, count in by_cause.items())
     if not kept:
         raise SemaugError(f"{job.label}: the filter removed all {read:,} pairs: {summary}")
