@@ -46,7 +46,6 @@ class Listing(WholeReading):
     stage = "listed"
     maker = "listing:listing"
     made_by = ("list_dropped",)
-    shareable = False
 
     prepared: Path
     aligned: Path | None  # the filter of `clean.misaligned`
