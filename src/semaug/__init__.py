@@ -31,8 +31,8 @@ def load(
 ) -> Translator:
     """Open a model folder, or a Hugging Face model by folder or name, ready to `translate` and `sample`.
 
-    A list opens as an ensemble. A Hugging Face model may take the options `prefix`, `source_code`, `target_code`
-    and `revision`. With `as_is`, lines go to the model whole and unchanged.
+    A list opens as an ensemble. A Hugging Face model may take the options `prefix`, `source_code`, `target_code`,
+    `prompt` and `revision`. With `as_is`, lines go to the model whole and unchanged.
     """
     # Imported here so that planning a workflow never imports torch.
     from semaug.pretrained.opening import open_translator

@@ -7,7 +7,7 @@ import pytest
 import torch
 from latent_toys import SIDES, TRAINING, batch_for, latent_models, loss_for
 from latent_toys import network as latent_network
-from toys import forget, make, network, packed, results, sentences, toy_config
+from toys import NO_TEXT, forget, make, network, packed, results, sentences, toy_config
 
 from semaug.decoding.replays import Replays
 from semaug.decoding.translator import Translator
@@ -88,7 +88,7 @@ def test_replayed_latent_updates_of_several_shapes_follow_eager_ones(kind, laten
 @latent_models
 def test_a_gpu_draws_the_variants_that_a_cpu_does(kind, latent):
     def variants(device):
-        translator = Translator(Model(latent_network(kind, latent).to(device), None, None, 63))
+        translator = Translator(Model(latent_network(kind, latent).to(device), NO_TEXT, NO_TEXT, 63))
         groups = translator.generate_ids(SIDES[0], np.arange(5), Sample(hbar=math.inf), draw_latents=True)
         return [one.ids[:5] for group in groups for one in group]
 
@@ -118,7 +118,7 @@ def test_a_gpu_decodes_what_a_cpu_does(monkeypatch, graphs, method):
     model.decoder_norm.bias += 2.5 * model.target_embedding[EOS] / model.target_embedding[EOS].square().sum()
 
     def found(device):
-        translator = Translator(Model(model.to(device), None, None, 63), graphs)
+        translator = Translator(Model(model.to(device), NO_TEXT, NO_TEXT, 63), graphs)
         texts = [sentences([1, 9, 4, 30, 2] * count, seed=seed) for seed, count in enumerate((1, 1, 200))]
         return [
             ids for text in texts for ids in translator.generate_ids(text, np.arange(len(text)), method).ids.tolist()

@@ -3,9 +3,10 @@
 import io
 import json
 from functools import cache
-from string import ascii_lowercase, ascii_uppercase
+from string import ascii_lowercase, ascii_uppercase, printable
 
 import sentencepiece
+import tokenizers
 import torch
 import transformers
 from safetensors.torch import save_file
@@ -15,6 +16,8 @@ PAIRS = number_pairs(200)
 LINES = [source for source, _ in PAIRS[:10]] + ["two", "nine one " * 6 + "ten."]
 SHAPE = {"d_model": 32, "encoder_layers": 2, "decoder_layers": 2, "encoder_ffn_dim": 48, "decoder_ffn_dim": 48}
 SHAPE |= {"encoder_attention_heads": 4, "decoder_attention_heads": 4, "max_position_embeddings": 128}
+CHAT = "{% for m in messages %}<|turn|>{{ m.role }}\n{{ m.content }}<|stop|>\n{% endfor %}"
+CHAT += "{% if add_generation_prompt %}<|turn|>assistant\n{% endif %}"
 
 
 @cache
@@ -32,10 +35,10 @@ def numbered(tokens):
     return {token: i for i, token in enumerate(dict.fromkeys(tokens))}
 
 
-def save(folder, config, tokenizer, seed=0):
+def save(folder, config, tokenizer, seed=0, kind=transformers.AutoModelForSeq2SeqLM):
     """Weights large enough for the output to depend on the source, with no bias or norm left at its default."""
     torch.manual_seed(seed)
-    model = transformers.AutoModelForSeq2SeqLM.from_config(config)
+    model = kind.from_config(config)
     with torch.no_grad():
         for name, weight in model.state_dict(keep_vars=True).items():
             if "embed_positions" in name:
@@ -105,11 +108,13 @@ def t5(folder):
     return save(folder, config, tokenizer)
 
 
-def nllb(folder, letters=()):
-    vocabulary = numbered(["<s>", "<pad>", "</s>", "<unk>", *"".join(subwords(0, 1)[1])])
-    tokenizer = transformers.NllbTokenizer(vocabulary, [], extra_special_tokens=["eng_Latn", "deu_Latn", "fra_Latn"])
+def nllb(folder, letters=(), legacy=False, **settings):
+    merges = [("e", "n"), ("e", "i"), ("▁", "t"), ("ei", "n"), ("e", "e"), ("t", "t")]
+    vocabulary = numbered(["<s>", "<pad>", "</s>", "<unk>", *"".join(subwords(0, 1)[1]), *map("".join, merges)])
+    codes = ["eng_Latn", "deu_Latn", "fra_Latn"]
+    tokenizer = transformers.NllbTokenizer(vocabulary, merges, extra_special_tokens=codes, legacy_behaviour=legacy)
     tokenizer.add_tokens(list(letters))
-    return save(folder, transformers.M2M100Config(**SHAPE, vocab_size=len(tokenizer)), tokenizer)
+    return save(folder, transformers.M2M100Config(**SHAPE | settings, vocab_size=len(tokenizer)), tokenizer)
 
 
 def m2m100(folder):
@@ -126,6 +131,23 @@ def mbart(folder, kind="MBart50Tokenizer"):
     tokenizer = getattr(transformers, kind)(pieces)
     config = transformers.MBartConfig(**SHAPE, vocab_size=len(tokenizer), decoder_start_token_id=2)
     return save(folder, config, tokenizer)
+
+
+def language_model(folder, family="llama", chat=True, **settings):
+    """Byte-level BPE with a token that is a full stop and a newline, as Llama 3 and Qwen have."""
+    backend = tokenizers.Tokenizer(tokenizers.models.BPE())
+    backend.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    backend.decoder = tokenizers.decoders.ByteLevel()
+    lines = [printable[:-3] + "üß", *[".\n"] * 2000, *(f" {word}" for pair in PAIRS for word in " ".join(pair).split())]
+    controls = ["<|end|>", "<|turn|>", "<|stop|>"]
+    backend.train_from_iterator(lines, tokenizers.trainers.BpeTrainer(vocab_size=130, special_tokens=controls))
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=backend, eos_token="<|end|>")
+    tokenizer.chat_template = CHAT if chat else None
+    shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "max_position_embeddings": 512}
+    shape |= {} if family in ("gpt2", "mpt") else {"intermediate_size": 48, "num_key_value_heads": 2}
+    ids = {"vocab_size": len(tokenizer) + 3, "bos_token_id": 0, "eos_token_id": 0}
+    config = transformers.AutoConfig.for_model(family, **shape | ids | settings)
+    return save(folder, config, tokenizer, kind=transformers.AutoModelForCausalLM)
 
 
 def fsmt(folder):

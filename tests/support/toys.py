@@ -34,6 +34,7 @@ from semaug.text.tokenizers import tokenizer
 ROOT = Path(__file__).parents[2]
 ENGLISH = "one two three four five six seven eight nine ten".split()  # noqa: SIM905
 GERMAN = "eins zwei drei vier fünf sechs sieben acht neun zehn".split()  # noqa: SIM905
+NO_TEXT = Codec("en", "", [])  # for a model that is given only ids
 
 
 def real_data(name):

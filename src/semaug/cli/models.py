@@ -20,7 +20,8 @@ Model = Annotated[
     ),
 ]
 Prefix = Annotated[str | None, typer.Option(help="For T5: the text to put before each line.")]
-Code = Annotated[str | None, typer.Option(help="For a multilingual Hugging Face model: its name for the language.")]
+Code = Annotated[str | None, typer.Option(help="For a multilingual or language model: its name for the language.")]
+Prompt = Annotated[str | None, typer.Option(help="For a language model: its prompt, with {text} for the line.")]
 Revision = Annotated[str | None, typer.Option(help="A branch, tag or commit on the Hugging Face hub.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a GPU if there is one.")]
 Precision = Annotated[
@@ -46,6 +47,7 @@ def translate(
     prefix: Prefix = None,
     source_code: Code = None,
     target_code: Code = None,
+    prompt: Prompt = None,
     revision: Revision = None,
 ) -> None:
     """Translate standard input, line for line."""
@@ -61,6 +63,7 @@ def translate(
         prefix=prefix,
         source_code=source_code,
         target_code=target_code,
+        prompt=prompt,
         revision=revision,
     )
 
@@ -85,6 +88,7 @@ def sample(
     prefix: Prefix = None,
     source_code: Code = None,
     target_code: Code = None,
+    prompt: Prompt = None,
     revision: Revision = None,
 ) -> None:
     """Write N sampled translations of each line of standard input."""
@@ -96,6 +100,7 @@ def sample(
         prefix=prefix,
         source_code=source_code,
         target_code=target_code,
+        prompt=prompt,
         revision=revision,
     )
     _filter(translator, lambda lines, first: translator.sample(lines, hbar, samples, seed, first, min_p), line_buffered)
@@ -109,11 +114,19 @@ def rescore(
     prefix: Prefix = None,
     source_code: Code = None,
     target_code: Code = None,
+    prompt: Prompt = None,
     revision: Revision = None,
 ) -> None:
     """For each line source<TAB>target of standard input, write the target's log-probability and its token count."""
     translator = load(
-        model, device, precision, prefix=prefix, source_code=source_code, target_code=target_code, revision=revision
+        model,
+        device,
+        precision,
+        prefix=prefix,
+        source_code=source_code,
+        target_code=target_code,
+        prompt=prompt,
+        revision=revision,
     )
 
     def convert(lines: list[str], first: int) -> list[list[str]]:

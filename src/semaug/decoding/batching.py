@@ -1,7 +1,7 @@
 """Decoding many sentences: sorted by length, in batches that fit the device, on a CPU by several workers."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -46,13 +46,14 @@ def decode(
     search: Search[Any],
     replays: Replays | None = None,
     placeholders: bool = False,
+    languages: Sequence[int] = (),
 ) -> Hypotheses:
     """The hypotheses of `sentences`, in their order. They may hold placeholders only if that is asked for."""
 
     @torch.inference_mode()
     def run(batch: Ints, pace: Pace) -> Hypotheses:
         source = one_a_row(sentences.take(batch), network.device, 1 if pace is PLAIN else REPLAYED_WIDTHS)
-        stepper = Stepper(network, source, search.group, search.most_steps(batch), placeholders)
+        stepper = Stepper(network, source, search.group, search.most_steps(batch), placeholders, languages)
         return finish(Batch(search, stepper, batch), pace)
 
     def solve(batch: Ints) -> list[Hypotheses]:
@@ -109,5 +110,6 @@ def _capacity(network: Network, length: int, group: int) -> int:
         budget, most = torch.cuda.get_device_properties(network.device).total_memory * GPU_SHARE, GPU_HYPOTHESES
     else:
         budget, most = CPU_BYTES, CPU_HYPOTHESES
-    needed = network.sentence_bytes(length, group, length + EXTRA_LENGTH) + group * aligned(network.target_types) * 16
+    steps = length * network.stretch + EXTRA_LENGTH
+    needed = network.sentence_bytes(length, group, steps) + group * aligned(network.target_types) * 16
     return max(1, min(int(budget / needed), most // group))

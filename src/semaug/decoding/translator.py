@@ -4,6 +4,7 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -145,15 +146,19 @@ class Translator:
         """The N hypotheses of each line as it is. An overlong one is decoded in parts, which are joined."""
         return self._by_parts(self._cut(lines), np.arange(len(lines)) + 1, method)
 
-    def generate_ids(
-        self, sentences: Ragged, lines: Ints, method: Method, draw_latents: bool = False, placeholders: bool = False
-    ) -> Hypotheses:
-        """The N hypotheses of each sentence, whose draws follow from its number in `lines`."""
-        return decode(self.model.network, sentences, _search(method, lines, draw_latents), self._replays, placeholders)
+    def generate_ids(self, sentences: Ragged, lines: Ints, method: Method, draw_latents: bool = False) -> Hypotheses:
+        """The N hypotheses of each sentence, as the target's codec encodes text. Draws follow from `lines`."""
+        found, languages = self._decode(sentences, _search(method, lines, draw_latents)), self.model.target.language_ids
+        return replace(found, ids=found.ids.prefixed(languages[0])) if languages else found
 
     def force(self, sources: Ragged, targets: Ragged) -> Hypotheses:
         """Each target as the one hypothesis of its source."""
-        return decode(self.model.network, sources, Forcing(targets), self._replays)
+        if languages := self.model.target.language_ids:
+            targets = Ragged.of([[i for i in ids if i not in languages] for ids in targets.tolist()])
+        return self._decode(sources, Forcing(targets))
+
+    def _decode(self, sentences: Ragged, how: search.Search[Any], placeholders: bool = False) -> Hypotheses:
+        return decode(self.model.network, sentences, how, self._replays, placeholders, self.model.target.language_ids)
 
     def _texts(
         self, lines: Iterable[str], method: Method, first_line: int = 1, draw_latents: bool = False
@@ -171,11 +176,17 @@ class Translator:
     def _cut(self, lines: list[str]) -> list[list[list[int]]]:
         return [self.model.source.cut(self.model.source.encode(line), self.model.max_length) for line in lines]
 
-    def _by_parts(self, parts: list[list[list[int]]], numbers: Ints, method: Method, *options: bool) -> Hypotheses:
+    def _by_parts(
+        self,
+        parts: list[list[list[int]]],
+        numbers: Ints,
+        method: Method,
+        draw_latents: bool = False,
+        placeholders: bool = False,
+    ) -> Hypotheses:
         counts, sentences = np.array(list(map(len, parts)), int), Ragged.of([one for each in parts for one in each])
-        return self.generate_ids(sentences, numbers.repeat(counts) + PART * ranks(counts), method, *options).joined(
-            counts
-        )
+        how = _search(method, numbers.repeat(counts) + PART * ranks(counts), draw_latents)
+        return self._decode(sentences, how, placeholders).joined(counts)
 
 
 def _numbered(lines: Iterable[T], first: int) -> Iterator[tuple[Ints, list[T]]]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from semaug.errors import SemaugError
 from semaug.files import read_json
-from semaug.inputs.model_files import OURS
+from semaug.inputs.model_files import CHAT_TEMPLATE, OURS, is_causal
 
 DIRECTION = "semaug.json"  # beside the files of an imported Hugging Face model
 CODED = ("m2m_100", "nllb-moe", "mbart")  # the families whose tokenisers take a code for each language
@@ -21,7 +21,7 @@ M2M100_CODES = {  # which its files need not list
     "wmt21": "en ha is ja cs ru zh de",
 }
 MARIAN_TAG, MADLAD_TAG = ">>{}<<", "<2{}>"
-MARIAN_ACTIVATIONS = ("relu", "gelu", "swish", "silu")
+ACTIVATIONS = ("relu", "gelu", "swish", "silu")
 
 
 class Card(NamedTuple):
@@ -37,6 +37,8 @@ class Card(NamedTuple):
     obstacle: str | None  # what keeps it from being trained further
     tied: bool  # its config says that its output layer is its embeddings
     extended: bool  # it is an NLLB whose tokeniser has been given more pieces of text
+    causal: bool = False  # it is a decoder-only language model
+    chat: bool = False  # it has a chat template
 
     @property
     def tag(self) -> str:
@@ -85,7 +87,7 @@ def _theirs(family: str, folder: Path) -> Card:
     elif sum(bool(CODE.fullmatch(code)) for code in codes) < 2:
         codes = []  # special tokens of another kind of tokeniser
     tasks = config.get("task_specific_params") or {}
-    obstacle: str | None = f"is of the family {family}, and only semaug and Marian models train further"
+    obstacle: str | None = f"is of the family {family}, and only semaug, Marian, M2M100 and NLLB models can"
     languages, tags = config.get("langs") or tokenizer.get("langs") or [], []
     if family == "marian":
         pieces = _optional(folder / "vocab.json")
@@ -93,6 +95,8 @@ def _theirs(family: str, folder: Path) -> Card:
         # The converter takes the languages from the folder's name, so the source's may be opus-mt-tc-big-en.
         languages = [re.sub(".*opus.*-", "", tokenizer.get(f"{side}_lang") or "") for side in ("source", "target")]
         obstacle = marian_obstacle(config, "<0x00>" in (_optional(folder / "target_vocab.json") or pieces))
+    elif family == "m2m_100":
+        obstacle = m2m100_obstacle(config, tokenizer.get("legacy_behaviour", False))
     elif family in ("t5", "mt5", "umt5"):
         files = [folder / name for name in ("tokenizer.json", "spiece.model", "added_tokens.json")]
         tags = tags_in(" ".join(file.read_text("latin-1") for file in files if file.exists()), MADLAD_TAG)
@@ -107,16 +111,33 @@ def _theirs(family: str, folder: Path) -> Card:
         obstacle,
         tied=bool(config.get("tie_word_embeddings", True)),
         extended=bool(text) and kind.startswith("Nllb"),
+        causal=is_causal(config),
+        chat=bool(tokenizer.get("chat_template")) or (folder / CHAT_TEMPLATE).exists(),
     )
 
 
 def marian_obstacle(config: dict[str, Any], byte_pieces: bool) -> str | None:
     """What our Transformer lacks to express a Marian model of this config."""
-    if (activation := config.get("activation_function", "gelu")) not in MARIAN_ACTIVATIONS:
+    return _shape_obstacle(config) or (
+        "has pieces for single bytes, which only transformers can read" if byte_pieces else None
+    )
+
+
+def m2m100_obstacle(config: dict[str, Any], code_last: bool) -> str | None:
+    """The same for M2M100 and NLLB. `code_last` is the tokeniser's `legacy_behaviour`."""
+    if code_last:
+        return "reads its language code after the sentence (legacy_behaviour), which only transformers can do"
+    if config.get("pad_token_id", 1) != 1 or not config.get("tie_word_embeddings", True):
+        return "has other positions or another output layer than M2M100's, which only transformers can run"
+    return _shape_obstacle(config)
+
+
+def _shape_obstacle(config: dict[str, Any]) -> str | None:
+    if (activation := config.get("activation_function", "gelu")) not in ACTIVATIONS:
         return f"has the activation {activation}, which only transformers can run"
     if any(config.get(f"encoder_{size}") != config.get(f"decoder_{size}") for size in ("ffn_dim", "attention_heads")):
         return "has an encoder and a decoder of different shapes, which only transformers can run"
-    return "has pieces for single bytes, which only transformers can read" if byte_pieces else None
+    return None
 
 
 def _added_tokens(folder: Path, tokenizer: dict[str, Any]) -> dict[str, bool]:

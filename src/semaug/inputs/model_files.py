@@ -3,14 +3,16 @@
 from collections.abc import Callable, Collection, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from semaug.errors import SemaugError
 from semaug.files import read_json
 
 OURS = "semaug"
-DESCRIPTIONS = ["*.json", "*.txt", "*.spm", "*.model"]  # settings, vocabularies and subwords
+CHAT_TEMPLATE = "chat_template.jinja"
+DESCRIPTIONS = ["*.json", "*.txt", "*.spm", "*.model", CHAT_TEMPLATE]  # settings, vocabularies and subwords
 SAFE_WEIGHTS, PICKLED_WEIGHTS = "*.safetensors", "pytorch_model*.bin"
-SUPPORTED = "semaug loads its own model folders, and Hugging Face sequence-to-sequence models for text"
+SUPPORTED = "semaug loads its own model folders, and Hugging Face sequence-to-sequence and language models for text"
 
 # In order, since a folder may have the files of several.
 FOREIGN = {
@@ -62,11 +64,17 @@ def family(model: str, names: Collection[str], fetch: Callable[[str], Path]) -> 
         problem = f"({name}) brings its own Python code, which semaug never runs"
     elif name.endswith("-encoder-decoder") or any(key in config for key in NOT_TEXT):
         problem = f"({name}) is a model for speech or images"
-    elif not config.get("is_encoder_decoder"):
-        problem = f"({name}) is a decoder-only or encoder-only model"
+    elif not config.get("is_encoder_decoder") and not is_causal(config):
+        problem = f"({name}) cannot write text: `architectures` in its config.json names no causal language model"
     else:
         return name
     raise SemaugError(f"{model} {problem}. {SUPPORTED}.")
+
+
+def is_causal(config: Mapping[str, Any]) -> bool:
+    """Whether a config.json describes a decoder-only language model."""
+    named = any(str(name).endswith(("ForCausalLM", "LMHeadModel")) for name in config.get("architectures") or [])
+    return named and not config.get("is_encoder_decoder")
 
 
 def refuse_foreign(model: str, names: Collection[str]) -> None:

@@ -11,16 +11,17 @@ from xxhash import xxh3_128
 from semaug.errors import SemaugError
 from semaug.inputs import hub, model_files
 from semaug.inputs.cards import MADLAD_TAG, Card, read_card
-from semaug.inputs.steering import can_steer, steer
+from semaug.inputs.steering import can_steer, is_opposite, own_languages, steer
 from semaug.inputs.tensors import has_own_head
-from semaug.settings.pretrained import Pretrained, Steering
+from semaug.settings.pretrained import Fitted, Pretrained, Steering
 from semaug.store.memos import Facts, remembered
 from semaug.text.conventions import Conventions
 
 CONVENTIONS = ("tokenized", "lowercase", "normalize_punctuation")  # the keys of `data` that a model fixes
+ADVICE = ". To start from a model of another pair, set extend: true"
 
 
-class Origin(Pretrained):
+class Origin(Fitted):
     identity: str  # the commit, or a digest of the folder
     family: str
     on_hub: bool
@@ -43,23 +44,34 @@ class Origin(Pretrained):
 
     def checked(self, source: str, target: str, to_train: bool = False, conventions: Conventions | None = None) -> Self:
         """The origin to import for this direction, unless it cannot serve. `conventions` are those of the training."""
-        facts = remembered("origins", ["card", self.identity], [], self._examine)
-        card, own_head = Card(**facts["card"]), facts["own_head"]
+        card, own_head = self._card()
         if own_head and not card.tied:
             card = card._replace(obstacle="has an output layer of its own, which only transformers can run")
-        if to_train and card.obstacle:
-            raise SemaugError(f"{self.model} cannot be fine-tuned: it {card.obstacle}")
+        if (to_train or self.trim) and card.obstacle:
+            raise SemaugError(f"{self.model} cannot be {'fine-tuned' if to_train else 'trimmed'}: it {card.obstacle}")
         for key in CONVENTIONS if to_train and conventions else ():
             wanted = getattr(conventions, key)
             if any(side.get(key, False) != wanted for side in card.conventions):
                 raise SemaugError(f"data.{key} must be {str(not wanted).lower()}, as it was for {self.model}")
         update: dict[str, object] = {"misread": (own_head and card.tied) or card.extended}
         if can_steer(card):
-            direction = steer(self.model, card, self, source=source, target=target)
+            advice = ADVICE * (to_train and not is_opposite(card, source, target))
+            direction = steer(self.model, card, self, advice, **self.languages(source, target))
             if card.tags and card.tag == MADLAD_TAG and not card.imported:
                 # Its tag enters the key, since release 0.2.0 gave it none.
                 update |= {"prefix": direction.prefix, "target_code": None}
         return self.model_copy(update=update)
+
+    def languages(self, source: str, target: str) -> dict[str, str]:
+        """Those that it is read for. A model that is to be extended has its own, unless they are the reverse."""
+        if self.extend and not is_opposite(card := self._card()[0], source, target):
+            source, target = own_languages(card, source, target)
+        return {"source": source, "target": target}
+
+    def _card(self) -> tuple[Card, bool]:
+        """Its card, and whether its files hold an output layer beside the embeddings."""
+        facts = remembered("origins", ["card", Card._fields, self.identity], [], self._examine)
+        return Card(**facts["card"]), facts["own_head"]
 
     def _examine(self) -> Facts:
         folder = hub.descriptions(self.model, self.identity) if self.on_hub else local_folder(self)
@@ -90,7 +102,8 @@ class Origin(Pretrained):
 
     @model_serializer(mode="wrap")
     def _by_content(self, whole: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
-        keyed = ("identity", *Steering.model_fields, *(["misread"] if self.misread else []))
+        later = [name for name in ("misread", *self.earlier()) if getattr(self, name)]
+        keyed = ("identity", *Steering.model_fields.keys() - self.earlier().keys(), *later)
         return {name: getattr(self, name) for name in keyed} if info.context == "key" else whole(self)
 
 

@@ -1,4 +1,4 @@
-"""Finding the prefix and language codes that make a model translate in one direction."""
+"""Finding the prefix, language codes or prompt that make a model translate in one direction."""
 
 import difflib
 import logging
@@ -14,11 +14,16 @@ from semaug.errors import SemaugError
 from semaug.inputs.cards import CODED, Card, tags_in
 from semaug.inputs.model_files import OURS
 from semaug.settings.pretrained import Steering
-from semaug.text.languages import UNNAMED, Language, Match, from_code
+from semaug.text.languages import UNNAMED, Language, Match, from_code, from_name
 
 log = logging.getLogger(__name__)
 
 UNKNOWN = "src", "tgt"
+CHAT_PROMPT = (  # the answer is begun for the model, or it may spend its one line on a preamble
+    "Translate this {source} text into {target}. Reply with the translation only.\n\n"
+    "{text}{answer}{target} translation:"
+)
+PLAIN_PROMPT = "A text in {source}, and its translation into {target}.\n{source}: {text}\n{target}:"
 
 
 class Direction(Steering):
@@ -30,22 +35,27 @@ class Direction(Steering):
         return (self.source, self.target) != UNKNOWN
 
 
-def steer(name: str, card: Card, given: Steering, **languages: str) -> Direction:
+def steer(name: str, card: Card, given: Steering, advice: str = "", /, **languages: str) -> Direction:
     """Fill in what follows from the `source` and `target` that are needed, and refuse what would silently go wrong.
 
     A model's tag becomes its prefix. An imported model keeps its direction unless it is steered anew.
+    `advice` ends the refusal of a model of other languages.
     """
     if card.family == OURS:
         if given.options:
             raise SemaugError(f"{name} is a semaug model, which takes no {next(iter(given.options))}")
-        return _expect(name, Direction(source=card.languages[0], target=card.languages[1]), languages)
+        return _expect(name, Direction(source=card.languages[0], target=card.languages[1]), languages, advice)
     if card.imported and not given.options:
-        return _expect(name, Direction(**card.imported), languages)
+        return _expect(name, Direction(**card.imported), languages, advice)
     kept = _kept(card, given)
     wanted = Direction(**kept | languages | given.options)
     for verb, stated, needed in zip(("reads", "writes"), card.languages, (wanted.source, wanted.target), strict=False):
         if not _may_be(stated, needed):
-            raise SemaugError(f"{name} {verb} {stated}, but here a model that {verb} {needed} is needed")
+            raise SemaugError(f"{name} {verb} {stated}, but here a model that {verb} {needed} is needed{advice}")
+    if card.causal:
+        return _for_language_model(name, card, wanted)
+    if wanted.prompt:
+        raise SemaugError(f"{name} is no decoder-only language model, so it takes no prompt")
     if card.codes:
         source = _code(name, "source_code", wanted.source_code, wanted.source, card.codes)
         target = _code(name, "target_code", wanted.target_code, wanted.target, card.codes)
@@ -64,19 +74,69 @@ def can_steer(card: Card) -> bool:
     return card.family not in CODED or bool(card.codes)
 
 
+def is_language(stated: str, needed: str) -> bool:
+    return _fit(stated, needed) >= Match.RELATED
+
+
+def is_opposite(card: Card, source: str, target: str) -> bool:
+    """Whether it states the direction from `target` to `source`."""
+    stated = [(one.subtag if (one := from_code(code)) else code) for code in (*card.languages, target, source)]
+    return stated[:2] == stated[2:] and stated[0] != stated[1]
+
+
+def own_languages(card: Card, source: str, target: str) -> list[str]:
+    """Those that it states. Where it states a group or none, it may know the one that is needed."""
+    sides = zip(card.languages or ["", ""], (source, target), strict=True)
+    return [stated if card.family == OURS or _single(stated) else needed for stated, needed in sides]
+
+
+def prompt_of(name: str, direction: Direction) -> str:
+    """A language model's prompt, with the names of its languages filled in."""
+
+    def named(match: re.Match[str]) -> str:
+        given: str | None = getattr(direction, f"{match[1]}_code")
+        if given and not _as_code(given):
+            return given
+        found = from_code(given or getattr(direction, match[1]))
+        if not found or not found.name:
+            raise SemaugError(f"{name} needs a {match[1]}_code for its prompt: a language's code or English name")
+        return found.name if found.bare else f"{found.name} ({found.code})"
+
+    return re.sub(r"\{(source|target)\}", named, direction.prompt or "")
+
+
+def _as_code(given: str) -> Language | None:
+    """A name has a capital: Ga is not the code of Irish."""
+    return from_code(given) if given[:1].islower() else None
+
+
+def _for_language_model(name: str, card: Card, given: Direction) -> Direction:
+    if given.prefix is not None:
+        raise SemaugError(f"{name} is a decoder-only language model, which takes a prompt and no prefix")
+    update = {"prompt": given.prompt or (CHAT_PROMPT if card.chat else PLAIN_PROMPT)}
+    for side, unknown in zip(("source", "target"), UNKNOWN, strict=True):
+        code, needed = getattr(given, f"{side}_code") or "", getattr(given, side)
+        if found := _as_code(code) or from_name(code):
+            if not (_may_be(found.code, needed) or _may_be(needed, found.code)):
+                raise SemaugError(f"the {side}_code of {name} is {code}, but here that language is {needed}")
+            update[side] = found.code if needed == unknown else needed
+    prompt_of(name, direction := given.model_copy(update=update))
+    return direction
+
+
 def _kept(card: Card, given: Steering) -> dict[str, Any]:
     """What still holds of an import's direction: a prefix may change either language, and a code its own."""
     changed = {side for side in ("source", "target") if given.options.keys() & {"prefix", f"{side}_code"}}
     return {key: value for key, value in card.imported.items() if key not in changed and not card.tags}
 
 
-def _expect(name: str, direction: Direction, languages: dict[str, str]) -> Direction:
+def _expect(name: str, direction: Direction, languages: dict[str, str], advice: str) -> Direction:
     """`direction`, in the spelling of `languages`."""
     for side, needed in languages.items():
-        if _fit(getattr(direction, side), needed) < Match.RELATED:
+        if not is_language(getattr(direction, side), needed):
             raise SemaugError(
                 f"{name} translates {direction.source} to {direction.target}, "
-                f"but here a model from {languages['source']} to {languages['target']} is needed"
+                f"but here a model from {languages['source']} to {languages['target']} is needed{advice}"
             )
     return direction.model_copy(update=languages)
 

@@ -17,4 +17,6 @@ class Architecture(Shape):
     norm: Annotated[Literal["pre", "post"], Later("pre")] = "pre"
     activation: Annotated[Activation, Later("relu")] = "relu"
     output_bias: Annotated[bool, Later(False)] = False
+    # fairseq's count positions from 2, and their slowest wave is exactly 10,000 times as slow as their fastest.
+    sinusoids: Annotated[Literal["vaswani", "fairseq"], Later("vaswani")] = "vaswani"
     placeholders: Annotated[int, Later(0)] = 0  # the last types of each side, which it has learnt to copy

@@ -14,6 +14,11 @@ def aligned(types: int) -> int:
     return -(-types // ALIGNMENT) * ALIGNMENT
 
 
+def padded(rows: Tensor) -> Tensor:
+    """A row for each type, with zeros up to an aligned number."""
+    return torch.cat([rows, rows.new_zeros(aligned(len(rows)) - len(rows), *rows.shape[1:])])
+
+
 class Output(NamedTuple):
     """The layer from states to logits."""
 
@@ -56,6 +61,7 @@ class Network(nn.Module, ABC):
     """A translation model, as a search sees it. Its ids are those of `text.codec`: PAD, BOS, EOS and UNK come first."""
 
     positions = 1024  # the most ids that it can read at once
+    stretch = 1  # the ids that an output may need for each of its source
 
     @property
     def placeholders(self) -> int:

@@ -57,8 +57,10 @@ class Transformer(EncoderDecoder):
         return slots(width)
 
     def embed(self, embedding: Tensor, tokens: Tensor, positions: Tensor) -> Tensor:
-        width = embedding.shape[1]
-        frequencies = 10_000 ** (torch.arange(0, width, 2, device=tokens.device) / -width)
+        width = span = embedding.shape[1]
+        if self.architecture.sinusoids == "fairseq":
+            positions, span = positions + 2, width - 2
+        frequencies = 10_000 ** (torch.arange(0, width, 2, device=tokens.device) / -span)
         angles = positions[..., None] * frequencies
         sinusoids = torch.cat([angles.sin(), angles.cos()], dim=-1).to(embedding.dtype)
         embedded: Tensor = self.dropout(words(embedding, tokens) + sinusoids)

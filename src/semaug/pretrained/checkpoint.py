@@ -23,15 +23,16 @@ class Checkpoint:
     tokenizer: Any
 
     @classmethod
-    def read(cls, name: str, folder: Path) -> Self:
+    def read(cls, name: str, folder: Path, causal: bool = False) -> Self:
         """Only tensors are taken from pickled weights, and no code of the folder's is run."""
         with extra("pretrained", "a Hugging Face model"):
-            from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+            from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
+        kind: Any = AutoModelForCausalLM if causal else AutoModelForSeq2SeqLM
         safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
         with blaming(name), _quietly():
             tokenizer = AutoTokenizer.from_pretrained(folder, **safely)
-            model, report = AutoModelForSeq2SeqLM.from_pretrained(
+            model, report = kind.from_pretrained(
                 folder, dtype=torch.float32, weights_only=True, output_loading_info=True, **safely
             )
         # transformers makes up what is missing: random weights, or a tokeniser without words.

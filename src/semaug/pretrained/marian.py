@@ -4,13 +4,12 @@ import math
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from semaug.inputs.cards import marian_obstacle
 from semaug.inputs.steering import Direction
 from semaug.models.architecture import Activation, Architecture
 from semaug.models.folder import Model
-from semaug.models.network import aligned
+from semaug.models.network import padded
 from semaug.models.transformer import Transformer
 from semaug.pretrained.checkpoint import Checkpoint
 from semaug.text.sentencepieces import SentencePieceCodec
@@ -44,14 +43,25 @@ def fits(checkpoint: Checkpoint) -> bool:
 
 
 def convert(checkpoint: Checkpoint, direction: Direction) -> Model[Transformer]:
-    model, tokenizer, config = checkpoint.model, checkpoint.tokenizer, checkpoint.model.config
+    model, tokenizer = checkpoint.model, checkpoint.tokenizer
     start = model.generation_config.decoder_start_token_id
     source_pieces, source_ids = _reorder(tokenizer, tokenizer.encoder, None)
     target_vocabulary = tokenizer.target_encoder if tokenizer.separate_vocabs else tokenizer.encoder
     target_pieces, target_ids = _reorder(tokenizer, target_vocabulary, start)
     theirs = model.model.state_dict()
     source_table, target_table = theirs["encoder.embed_tokens.weight"], theirs["decoder.embed_tokens.weight"]
-    architecture = Architecture(
+    shared = source_pieces == target_pieces and torch.equal(source_table, target_table)
+    network = transformer(model, source_ids, target_ids, shared_embeddings=shared, norm="post", output_bias=True)
+    source_model, target_model = (spm.serialized_model_proto() for spm in (tokenizer.spm_source, tokenizer.spm_target))
+    source = SentencePieceCodec(direction.source, source_model, source_pieces, prefix=direction.prefix or "")
+    target = SentencePieceCodec(direction.target, target_model, target_pieces)
+    return Model(network, source, target, checkpoint.max_length)
+
+
+def transformer(model: Any, source_ids: list[int], target_ids: list[int], **settings: Any) -> Transformer:
+    """Our network with the weights of their Marian or M2M100, and for each of our ids the row of their id."""
+    config, theirs = model.config, model.model.state_dict()
+    a = Architecture(
         encoder_layers=config.encoder_layers,
         decoder_layers=config.decoder_layers,
         width=config.d_model,
@@ -60,36 +70,36 @@ def convert(checkpoint: Checkpoint, direction: Direction) -> Model[Transformer]:
         dropout=config.dropout,
         source_types=len(source_ids),
         target_types=len(target_ids),
-        shared_embeddings=source_pieces == target_pieces and torch.equal(source_table, target_table),
-        norm="post",
         activation=ACTIVATIONS[config.activation_function],
-        output_bias=True,
+        **settings,
     )
-    weights = {
-        f"{stack}.{i}.{ours}.{kind}": torch.cat([theirs[f"{stack}.layers.{i}.{part}.{kind}"] for part in parts])
-        for stack, layers, names in (
-            ("encoder", config.encoder_layers, ENCODER),
-            ("decoder", config.decoder_layers, DECODER),
-        )
-        for i in range(layers)
+    layers = {
+        f"{stack}.{i}.{ours}": [f"{stack}.layers.{i}.{part}" for part in parts]
+        for stack, count, names in (("encoder", a.encoder_layers, ENCODER), ("decoder", a.decoder_layers, DECODER))
+        for i in range(count)
         for ours, parts in names.items()
+    }
+    if a.norm == "pre":
+        layers |= {f"{stack}_norm": [f"{stack}.layer_norm"] for stack in ("encoder", "decoder")}
+    weights = {
+        f"{ours}.{kind}": torch.cat([theirs[f"{part}.{kind}"] for part in parts])
+        for ours, parts in layers.items()
         for kind in ("weight", "bias")
     }
     # We always scale embeddings up. If they do not, ours are smaller, and the top norm makes up for it in the logits.
-    scale = 1 if config.scale_embedding else math.sqrt(config.d_model)
+    scale = 1 if config.scale_embedding else math.sqrt(a.width)
+    top = "decoder_norm" if a.norm == "pre" else f"decoder.{a.decoder_layers - 1}.feed_forward.norm"
     for kind in ("weight", "bias"):
-        weights[f"decoder.{config.decoder_layers - 1}.feed_forward.norm.{kind}"] *= scale
-    weights["target_embedding"] = _rows(target_table, target_ids) / scale
-    weights["output_bias"] = _rows(model.final_logits_bias[0], target_ids)
-    if not architecture.shared_embeddings:
-        weights["source_embedding"] = _rows(source_table, source_ids) / scale
+        weights[f"{top}.{kind}"] *= scale
+    weights["target_embedding"] = padded(theirs["decoder.embed_tokens.weight"][target_ids]).div_(scale)
+    if a.output_bias:
+        weights["output_bias"] = padded(model.final_logits_bias[0, target_ids])
+    if not a.shared_embeddings:
+        weights["source_embedding"] = padded(theirs["encoder.embed_tokens.weight"][source_ids]).div_(scale)
     with torch.device("meta"):
-        network = Transformer(architecture)
+        network = Transformer(a)
     network.load_state_dict(weights, assign=True)
-    source_model, target_model = (spm.serialized_model_proto() for spm in (tokenizer.spm_source, tokenizer.spm_target))
-    source = SentencePieceCodec(direction.source, source_model, source_pieces, prefix=direction.prefix or "")
-    target = SentencePieceCodec(direction.target, target_model, target_pieces)
-    return Model(network, source, target, checkpoint.max_length)
+    return network
 
 
 def _reorder(tokenizer: Any, vocabulary: dict[str, int], start: int | None) -> tuple[list[str], list[int]]:
@@ -98,7 +108,3 @@ def _reorder(tokenizer: Any, vocabulary: dict[str, int], start: int | None) -> t
     eos, unk = rest.pop(tokenizer.eos_token), rest.pop(tokenizer.unk_token)
     pad = rest.pop(tokenizer.pad_token, unk)
     return list(rest), [pad, pad if start is None else start, eos, unk, *rest.values()]
-
-
-def _rows(table: Tensor, ids: list[int]) -> Tensor:
-    return torch.cat([table[ids], table.new_zeros(aligned(len(ids)) - len(ids), *table.shape[1:])])

@@ -13,7 +13,7 @@ from semaug.models.ensemble import Ensemble
 from semaug.models.folder import Model
 from semaug.models.network import Network
 from semaug.ops.devices import choose_device, choose_dtype
-from semaug.pretrained import marian, seq2seq
+from semaug.pretrained import language_model, m2m100, marian, seq2seq
 from semaug.pretrained.checkpoint import Checkpoint, blaming
 from semaug.settings.pretrained import Pretrained
 from semaug.settings.section import Device, Precision, validated
@@ -53,8 +53,12 @@ def read_model(given: Pretrained, folder: Path, **languages: str) -> tuple[Model
         return Model.load(folder), steer(name, read_card(name, family, folder), given, **languages)
     card = read_card(name, family, folder)
     with blaming(name):
-        checkpoint = Checkpoint.read(name, folder)
+        checkpoint = Checkpoint.read(name, folder, card.causal)
         direction = steer(name, card._replace(codes=list(checkpoint.language_ids)), given, **languages)
+        if card.causal:
+            return language_model.wrap(checkpoint, direction), direction
+        if m2m100.fits(checkpoint):
+            return m2m100.convert(checkpoint, direction), direction
         if marian.fits(checkpoint):
             return marian.convert(checkpoint, direction), direction
         return seq2seq.wrap(checkpoint, direction, map(card.tag.format, card.tags)), direction

@@ -41,6 +41,13 @@ def control_ids(checkpoint: Checkpoint, tags: Iterable[str] = ()) -> set[int]:
     return {*tokenizer.all_special_ids, *checkpoint.language_ids.values(), *map(tokenizer.convert_tokens_to_ids, tags)}
 
 
+def use_our_products(model: Any) -> Any:
+    for module in model.modules():
+        if type(module) is torch.nn.Linear:
+            module.__class__ = Linear  # the same layer, with the faster product
+    return model
+
+
 class TheirCodec(Codec):
     def __init__(self, language: str, tokenizer: Any, controls: set[int]) -> None:
         pieces = {i: piece for piece, i in tokenizer.get_vocab().items()}  # the source's, if the target has its own
@@ -68,10 +75,7 @@ class TheirCodec(Codec):
 class Seq2Seq(Network):
     def __init__(self, checkpoint: Checkpoint, direction: Direction, controls: set[int]) -> None:
         super().__init__()
-        self.model, tokenizer = checkpoint.model, checkpoint.tokenizer
-        for module in self.model.modules():
-            if type(module) is torch.nn.Linear:
-                module.__class__ = Linear  # the same layer, with the faster product
+        self.model, tokenizer = use_our_products(checkpoint.model), checkpoint.tokenizer
         self.head, self.tail = _frame(tokenizer, direction.prefix or "")
         self.start = _start(checkpoint, direction.target_code)
         end = self.model.generation_config.eos_token_id
@@ -130,7 +134,7 @@ class TheirCache(Decoding):
         self._network, self._group, self._steps = network, group, 0
         self._encoded = network.model.get_encoder()(input_ids=ids, attention_mask=mask)
         self._mask = mask
-        self._memory: dict[str, Any] = {}  # the cache, under the name that this release of transformers has for it
+        self._memory: dict[str, Any] = {}
 
     def step(self, tokens: Tensor, bans: Tensor) -> Tensor:
         network, count = self._network, len(tokens)
@@ -151,8 +155,6 @@ class TheirCache(Decoding):
 
     def advance(self, ids: Tensor) -> Tensor:
         """Their logits for what follows their `ids` [rows, n]."""
-        from transformers import Cache
-
         output = self._network.model(
             encoder_outputs=self._encoded,
             attention_mask=self._mask,
@@ -160,7 +162,7 @@ class TheirCache(Decoding):
             use_cache=True,
             **self._memory,
         )
-        self._memory = {name: value for name, value in output.items() if isinstance(value, Cache)}
+        self._memory = cache_of(output)
         logits: Tensor = output.logits[:, -1]
         return logits
 
@@ -177,6 +179,13 @@ class TheirCache(Decoding):
         cache.reorder_cache(rows)
         self._encoded.last_hidden_state = self._encoded.last_hidden_state[rows]
         self._mask = self._mask[rows]
+
+
+def cache_of(output: Any) -> dict[str, Any]:
+    """The cache of a model's output, under the name that this release of transformers has for it."""
+    from transformers import Cache
+
+    return {name: value for name, value in output.items() if isinstance(value, Cache)}
 
 
 def _plain(tokenizer: Any, text: str) -> list[int]:

@@ -29,7 +29,11 @@ class Inexpressible(SemaugError):
 def build(source: Codec, target: Codec, more: Sequence[str] = (), ending: Sequence[str] = ()) -> Tokenizer:
     """Its first ids are the source's, and its last have the names `more`. Each line ends in the tokens `ending`."""
     steps = _conventions(source)
+    if target.language_ids:
+        raise Inexpressible(f"{FILE} cannot leave out the language tokens of M2M100 or NLLB")
     if isinstance(source, SentencePieceCodec):
+        if source.respell:
+            raise Inexpressible(f"{FILE} cannot spell words in a vocabulary that was trimmed or extended")
         tokenizer, readable = _unigram(source, steps, more)
         prefix = [source.prefix] if source.prefix else []
     else:

@@ -10,7 +10,7 @@ from semaug.errors import SemaugError
 from semaug.settings.corpora import Cleaning, Data, Segmentation
 from semaug.settings.decoding import BLOCK, HBAR, MinP, Sample, Search, Threshold
 from semaug.settings.presets import with_defaults
-from semaug.settings.pretrained import Pretrained
+from semaug.settings.pretrained import Fitted
 from semaug.settings.section import (
     Block,
     Count,
@@ -86,8 +86,8 @@ class Config(Section):
     train: Training
     finetune: Training
     directions: Literal["separate", "both"] = "separate"
-    reverse: Pretrained | None = None
-    start: Pretrained | None = None
+    reverse: Fitted | None = None
+    start: Fitted | None = None
     hbar: Annotated[list[Threshold], Listed, AfterValidator(check_distinct)] = Field(default=[HBAR])
     sweep: Annotated[list[Hbar], Listed] = Field(default=[], max_length=MOST_RUNS)
     samples: OneOrMore[Samples] = Field(default=[Sample().samples])
@@ -183,7 +183,11 @@ class Config(Section):
             raise ValueError(f"systems, hbar, samples and seeds make more than {MOST_RUNS:,} combinations")
         if self.directions == "both" and self.subwords.vocabulary != "joint":
             raise ValueError("one model for both directions needs subwords: {vocabulary: joint}")
+        if self.reverse and self.reverse.extend:
+            raise ValueError("reverse.extend would add pieces that nothing trains. Only start can be extended")
         if not self.data.train:
+            if self.reverse and self.reverse.trim:
+                raise ValueError("reverse.trim needs data.train, to tell which pieces the model must write")
             if not self.reverse or self.systems or self.start:
                 raise ValueError("without data.train, only synthesis can run: set reverse: {model: M} and systems: []")
             if None in self.hbar or self.sweep or not self.hbar:

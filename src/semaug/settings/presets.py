@@ -82,11 +82,12 @@ def with_defaults(config: dict[str, Any]) -> dict[str, Any]:
         fill("decode", beam=5, length_penalty=1.0)
     sharing = "joint" if as_recorded(source).chinese == as_recorded(target).chinese else "separate"
     fill("subwords", merges=preset.merges, vocabulary=fill("subwords", codes=sharing)["codes"])
-    first, pretrained = updates("train", preset.updates), bool(config.get("start"))
+    first, start = updates("train", preset.updates), config.get("start")
+    extended = isinstance(start, dict) and str(start.get("extend")).lower() == "true"  # it has a language to learn
     further = updates("finetune", max(1, first // 2))
     asked = [keys if isinstance(keys, dict) else {} for keys in given]
     plain = fill("model").get("kind") != "lstm" and not fill("model").get("latent")  # Muon's decay collapses latents
-    name = "muon" if preset.muon_lr and plain and not pretrained else "adam"
+    name = "muon" if preset.muon_lr and plain and (extended or not start) else "adam"
     optimizers = list(accumulate((keys.get("optimizer") for keys in asked), _optimizer, initial={"name": name}))[1:]
 
     def following(optimizer: Any, total: int, goes_on: bool) -> dict[str, Any]:
@@ -106,8 +107,8 @@ def with_defaults(config: dict[str, Any]) -> dict[str, Any]:
     inherited = {"batch_tokens": preset.batch_tokens} | following(optimizers[1], further, True)
     inherited |= {"label_smoothing": 0.0} if preset.lstm else {}
     inherited |= {key: value for key, value in asked[0].items() if key not in ("updates", "validate_every")}
-    if pretrained and not any("lr" in keys for keys in asked):
-        inherited |= {"lr": PRETRAINED_LR, "warmup": max(1, min(further // 10, 2_000))}
+    if start and not any("lr" in keys for keys in asked):
+        inherited |= {"lr": inherited["lr"] if extended else PRETRAINED_LR, "warmup": max(1, min(further // 10, 2_000))}
     fill("finetune", **inherited | {"patience": None})
     for key, optimizer in zip(("train", "finetune"), optimizers, strict=True):
         fill(key)["optimizer"] = optimizer

@@ -41,6 +41,7 @@ class Codec:
     """
 
     unknown = UNK  # the id of what it cannot read
+    language_ids: Sequence[int] = ()  # of a multilingual model: the one that begins each line, then the other side's
 
     def __init__(
         self, language: str, codes: str, pieces: Sequence[str], conventions: Conventions = RAW, rules: Rules = ""
@@ -66,6 +67,15 @@ class Codec:
     @property
     def merges(self) -> int:
         return self.codes.count("\n") - 1
+
+    def with_pieces(self, pieces: Sequence[str]) -> "Codec":
+        """The same codec with another vocabulary. What that lacks is spelt with smaller pieces."""
+        return Codec(self.language, self.codes, pieces, self.conventions, self.rules)
+
+    def missing(self, line: str) -> list[str]:
+        """The smallest pieces that it lacks to write this line."""
+        words = self.conventions.words(line, self.rules)
+        return [piece for word in words for piece in self._subwords.split(word) if piece not in self._ids]
 
     def encode(self, line: str) -> list[int]:
         return self.encode_words(self.conventions.words(line, self.rules))

@@ -1,7 +1,7 @@
 """SentencePiece in place of words and BPE: it needs no rules about a language."""
 
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +17,7 @@ from semaug.text.rules import Rules
 from semaug.text.tokenizers import JOIN, SPACE
 
 BLANK = "\u2581"  # SentencePiece's sign for a space. Where text has this very character, SPACE stands in.
+LONGEST_PIECE = 64  # characters. SentencePiece's default is 16
 
 
 def _library() -> Any:
@@ -54,7 +55,11 @@ class SentencePieceCodec(Codec):
     """`model` splits text, and `pieces` gives the ids from 4 on: it may be in any order and hold others.
 
     `prefix` is a piece that begins every encoded line, such as Marian's `>>deu<<`. Text never becomes it.
+    `languages` are M2M100's tokens for the two sides, of which the prefix is one. With `respell`, a piece that
+    `pieces` lacks is spelt with those that it has.
     """
+
+    file = "sentencepiece.{}.model"  # of a language's `model`
 
     def __init__(
         self,
@@ -64,11 +69,15 @@ class SentencePieceCodec(Codec):
         conventions: Conventions = RAW,
         rules: Rules = "",
         prefix: str = "",
+        languages: Sequence[str] = (),
+        respell: bool = False,
     ) -> None:
         super().__init__(language, "", pieces, conventions, rules)
         self.model = model
         self.prefix = prefix
         self._prefix = [self._ids[prefix]] if prefix else []
+        self.languages, self.respell = list(languages), respell
+        self.language_ids = [self._ids[one] for one in sorted(languages, key=lambda one: one != prefix)]
 
     @property
     def merges(self) -> int:
@@ -78,9 +87,32 @@ class SentencePieceCodec(Codec):
         return self.encode_words([self.conventions.apply(line, self.rules)])
 
     def encode_words(self, words: Iterable[str]) -> list[int]:
-        pieces = self._processor.encode(" ".join(words).replace(BLANK, SPACE), out_type=str)
-        ids = [self._ids.get(piece, UNK) for piece in pieces]
+        pieces = self._split(" ".join(words).replace(BLANK, SPACE))
+        ids = [self._ids.get(piece, UNK) for piece in (self._spelt(pieces) if self.respell else pieces)]
         return self._prefix + ids if ids else []
+
+    def with_pieces(self, pieces: Sequence[str]) -> "SentencePieceCodec":
+        respell = self.respell or not set(pieces).issuperset(self._ids)
+        return type(self)(
+            self.language, self.model, pieces, self.conventions, self.rules, self.prefix, self.languages, respell
+        )
+
+    def missing(self, line: str) -> list[str]:
+        pieces = self._split(self.conventions.apply(line, self.rules).replace(BLANK, SPACE))
+        unknown = (piece for piece in pieces if piece not in self._ids)
+        return [character for piece in unknown for character in piece]
+
+    def _split(self, text: str) -> list[str]:
+        """Its pieces. A run of unknown characters is one."""
+        return list(self._processor.encode(text, out_type=str))
+
+    def _spelt(self, pieces: list[str]) -> Iterator[str]:
+        """Each as the longest known pieces that it begins with."""
+        for rest in pieces:
+            while rest:
+                size = next((n for n in range(min(len(rest), LONGEST_PIECE), 1, -1) if rest[:n] in self._ids), 1)
+                yield rest[:size]
+                rest = rest[size:]
 
     def decode(self, ids: Iterable[int]) -> str:
         text = "".join([self.pieces[i] for i in ids if i >= SPECIALS and i not in self._prefix])
@@ -94,7 +126,7 @@ class SentencePieceCodec(Codec):
         return after.startswith(BLANK)
 
     def _identity(self) -> tuple[object, ...]:
-        return *super()._identity(), self.model, self.prefix
+        return *super()._identity(), self.model, self.prefix, self.languages, self.respell
 
     @property
     def _steps(self) -> Conventions:
@@ -108,5 +140,26 @@ class SentencePieceCodec(Codec):
             raise SemaugError(f"the SentencePiece model for '{self.language}' is damaged") from None
 
     def _save_subwords(self, folder: Path) -> None:
-        (folder / f"sentencepiece.{self.language}.model").write_bytes(self.model)
-        write_json(folder / f"sentencepiece.{self.language}.json", {"prefix": self.prefix})
+        (folder / self.file.format(self.language)).write_bytes(self.model)
+        later = {key: value for key in ("languages", "respell") if (value := getattr(self, key))}
+        write_json(folder / f"sentencepiece.{self.language}.json", {"prefix": self.prefix} | later)
+
+
+class TokenizersCodec(SentencePieceCodec):
+    """The same with a `model` in the JSON of Hugging Face's tokenizers, which is how NLLB's comes."""
+
+    file = "tokenizer.{}.json"
+
+    def _split(self, text: str) -> list[str]:
+        found, unknown = self._processor.encode(text, add_special_tokens=False), self._processor.model.unk_token
+        pieces = zip(map(self._processor.id_to_token, found.ids), found.offsets, strict=True)
+        return [text[start:end] if piece == unknown else piece for piece, (start, end) in pieces]
+
+    @cached_property
+    def _processor(self) -> Any:
+        with extra("pretrained", "NLLB's tokeniser"):
+            from tokenizers import Tokenizer
+        try:
+            return Tokenizer.from_buffer(self.model)
+        except ValueError:
+            raise SemaugError(f"the tokeniser for '{self.language}' is damaged") from None

@@ -1,7 +1,7 @@
 """Byte-pair encoding of marked words, by subword-nmt. JOIN takes the place of its `@@`."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from heapq import heappop, heappush
 from itertools import pairwise
@@ -14,18 +14,19 @@ from semaug.text.tokenizers import JOIN, MARKS
 HEADER = "#version: 0.2\n"
 
 
-def learn_codes(counts: Mapping[str, int], merges: int) -> str:
+def learn_codes(counts: Mapping[str, int], merges: int, earlier: str = HEADER) -> str:
     """The codes file that `subword-nmt learn-bpe` writes. It has fewer merges if no more pairs occur twice.
 
-    The library counts and merges. Only its search for the commonest pair, a scan that takes most of its time,
-    is a heap here.
+    Learning goes on from the `earlier` codes. The library counts and merges. Only its search for the commonest pair, a
+    scan that takes most of its time, is a heap here.
     """
     from subword_nmt.learn_bpe import get_pair_statistics, replace_pair, update_pair_statistics
 
     bare: Counter[str] = Counter()
     for word, count in counts.items():
         bare[word.strip(MARKS)] += count
-    words = [((*word[:-1], word[-1] + "</w>"), count) for word, count in bare.items()]
+    split: Callable[[str], tuple[str, ...]] = tuple if earlier == HEADER else Subwords(earlier).symbols
+    words = [((*parts[:-1], parts[-1] + "</w>"), n) for parts, n in zip(map(split, bare), bare.values(), strict=True)]
     frequencies, places = get_pair_statistics(words)
     descending = cache(lambda symbol: (*(-ord(character) for character in symbol), 1))
     heap: list[tuple[int, object, object, tuple[str, str]]] = []
@@ -47,7 +48,7 @@ def learn_codes(counts: Mapping[str, int], merges: int) -> str:
         update_pair_statistics(pair, changes, frequencies, places)
         frequencies[pair] = 0
         offer({new for _, word, _, _ in changes for new in pairwise(word) if merged in new})
-    return HEADER + "".join(codes)
+    return earlier + "".join(codes)
 
 
 def parse_codes(lines: Iterable[str], name: str) -> str:
@@ -80,8 +81,12 @@ class Subwords:
             return self._split(bare, before, after, self._known)
         return pieces
 
+    def symbols(self, bare: str, known: Collection[str] | None = None) -> tuple[str, ...]:
+        """The parts of a word, without marks."""
+        return tuple(encode(bare, self._ranks, self._halves, known, JOIN, (0, 2), {}))
+
     def _split(self, bare: str, before: str, after: str, known: Collection[str] | None) -> list[str]:
-        *inner, last = encode(bare, self._ranks, self._halves, known, JOIN, (0, 2), {})
+        *inner, last = self.symbols(bare, known)
         pieces = [piece + JOIN for piece in inner] + [last + after]
         pieces[0] = before + pieces[0]
         return pieces

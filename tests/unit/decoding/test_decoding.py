@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from latent_toys import network as latent_network
-from toys import learn_codec, network, sentences
+from toys import NO_TEXT, learn_codec, network, sentences
 
 from semaug import SemaugError, load
 from semaug.data.ragged import Ragged
@@ -50,7 +50,7 @@ def uniforms(seed, lines, samples, steps):
 
 
 def translator(model):
-    return Translator(Model(model, None, None, 63))
+    return Translator(Model(model, NO_TEXT, NO_TEXT, 63))
 
 
 def next_log_probabilities(model, source, prefix):
@@ -158,9 +158,10 @@ def test_beam_search_returns_a_live_hypothesis_if_none_ends(model):
 
 
 def test_forced_decoding_gives_a_sample_the_probability_with_which_it_was_drawn(model):
-    drawn = translator(model).generate_ids(SOURCES, LINES, Sample(hbar=0, samples=1))
+    sources = sentences([3, 7, 12] * 20)
+    drawn = translator(model).generate_ids(sources, np.arange(60), Sample(hbar=0, samples=1))
     ended = drawn.facts["capped"] == 0
-    forced = translator(model).force(SOURCES, drawn.ids).facts
+    forced = translator(model).force(sources, drawn.ids).facts
     assert ended.sum() > 2
     assert forced["log_probability"][ended] == pytest.approx(drawn.facts["log_probability"][ended], abs=1e-3)
     assert list(forced["steps"][:, 0]) == list(drawn.ids.lengths + 1)

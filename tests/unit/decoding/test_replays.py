@@ -8,13 +8,14 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
-from toys import network, sentences
+from toys import NO_TEXT, network, sentences
 
 from semaug.decoding import replays, stepper, translator
 from semaug.models.ensemble import Ensemble
 from semaug.models.folder import Model
 from semaug.settings.decoding import Beam, Sample
 from semaug.text.codec import EOS
+from semaug.text.sentencepieces import SentencePieceCodec
 
 METHODS = [Sample(hbar=3.3, min_p=0.01), Beam(beam=3, length_penalty=0.6, samples=2)]
 REFUSAL = Mock(side_effect=RuntimeError("operation not permitted"))
@@ -65,12 +66,12 @@ def said(monkeypatch):
     return warning
 
 
-def both(members=1):
+def both(members=1, target=NO_TEXT):
     """A translator with graphs, and one without."""
     models = [network(scn=True, seed=seed).requires_grad_(False) for seed in range(members)]
     for one in models:
         one.decoder_norm.bias += 3.5 * one.target_embedding[EOS] / one.target_embedding[EOS].square().sum()
-    model = Model(Ensemble(models) if members > 1 else models[0], None, None, 63)
+    model = Model(Ensemble(models) if members > 1 else models[0], NO_TEXT, target, 63)
     return [translator.Translator(model, graphs) for graphs in (True, False)]
 
 
@@ -111,3 +112,12 @@ def test_a_graph_that_fails_is_reported_once_and_changes_nothing(said, monkeypat
     for _ in range(2):
         assert_alike(translators, [4, 2, 9], METHODS[0])
     assert said.call_count == 1
+
+
+@pytest.mark.parametrize("method", METHODS, ids=["sample", "beam"])
+def test_steps_after_a_forced_language_token_are_replayed(said, method):
+    translators = both(target=SentencePieceCodec("de", b"", ["en", "de"], prefix="de", languages=["en", "de"]))
+    for seed in (0, 1):
+        assert_alike(translators, [3, 7, 5], method, seed)
+    assert Graph.captures
+    said.assert_not_called()

@@ -106,7 +106,7 @@ def test_planning_imports_neither_torch_nor_transformers():
         (["tf_model.h5"], T5, "a TensorFlow model"),
         ([], T5, "has no weights"),
         (["notes.txt"], None, "is not a model folder"),
-        (["model.safetensors"], {"model_type": "gpt2"}, r"\(gpt2\) is a decoder-only"),
+        (["model.safetensors"], {"model_type": "bert", "architectures": ["BertModel"]}, r"\(bert\) cannot write text"),
         (["model.safetensors"], T5 | {"model_type": "whisper", "num_mel_bins": 80}, "speech"),
         (["model.safetensors"], T5 | {"auto_map": {}}, "its own Python code"),
         (["model.safetensors", "config.json"], None, "config.json of other is damaged"),
@@ -224,8 +224,8 @@ def test_the_key_moves_where_the_steering_or_the_bans_have_changed(here):
 
 def test_an_imported_model_can_be_steered_anew(here):
     place, _ = imported(job(checkpoints.nllb(here / "nllb")))
-    start = open_model(place, target_code="fra_Latn").network.start
-    assert start == open_model("nllb", source_code="eng_Latn", target_code="fra_Latn").network.start
+    anew = open_model(place, target_code="fra_Latn")
+    assert (anew.source.prefix, anew.target.prefix) == ("eng_Latn", "fra_Latn")
 
 
 def test_a_folder_that_changed_after_planning_is_not_imported():

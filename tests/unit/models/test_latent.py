@@ -8,7 +8,7 @@ import torch
 from latent_toys import LATENT, META, SIDES, TRAINING, K, batch_for, latent_models, logits_of, loss_for, network, rows
 from torch.distributions import Normal, kl_divergence
 from torch.nn.functional import cross_entropy, softplus
-from toys import learn_codec, sentences
+from toys import NO_TEXT, learn_codec, sentences
 
 from semaug import SemaugError, load
 from semaug.data.batches import Batches, Part
@@ -156,7 +156,7 @@ def test_cached_decoding_equals_teacher_forcing(kind, latent, drawn):
     model = network(kind, latent, scn=True).requires_grad_(False)
     model.output.weight[EOS] *= 2  # so that sentences end, and leave the batch, at different steps
     lines = np.arange(5)
-    translator = Translator(Model(model, None, None, 63))
+    translator = Translator(Model(model, NO_TEXT, NO_TEXT, 63))
     groups = translator.generate_ids(SIDES[0], lines, Sample(hbar=0, samples=2), draw_latents=drawn)
     if not drawn:
         groups = [a + b for a, b in zip(groups, decode(model, SIDES[0], BeamSearch(3, 1, 3)), strict=True)]

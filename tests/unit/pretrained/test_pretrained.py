@@ -158,7 +158,7 @@ def test_letters_that_were_added_to_nllb_are_text(tmp_path):
     folder = checkpoints.nllb(tmp_path, letters=["ӧ", "myv_Cyrl"])
     model = open_model(folder, source_code="eng_Latn", target_code="myv_Cyrl")
     letter, code = map(model.target.pieces.index, ["ӧ", "myv_Cyrl"])
-    assert (letter in model.network.controls, code in model.network.controls) == (False, True)
+    assert (letter in model.target.language_ids, code in model.target.language_ids) == (False, True)
     assert letter in model.source.encode("one ӧ")
 
 
@@ -175,7 +175,7 @@ def test_a_marian_model_with_several_targets_is_told_which_by_its_tag(built):
 def test_greedy_output_of_a_batch_is_that_of_transformers_line_by_line(built, name):
     _, options, first = OTHERS[name]
     ours = translator(built(name), **options)
-    assert isinstance(ours.model.network, seq2seq.Seq2Seq)
+    assert isinstance(ours.model.network, Transformer if name in ("nllb", "m2m100") else seq2seq.Seq2Seq)
     reference = theirs(built(name), **({"src_lang": options["source_code"]} if first else {}))
     found = ours.translate(LINES[-5:], beam=1)
     assert found == [their_greedy(*reference, line, options.get("prefix", ""), **first) for line in LINES[-5:]]
@@ -210,10 +210,10 @@ def test_the_encoder_runs_once_for_a_sentence_and_finished_sentences_leave(built
 
 
 def test_text_is_never_a_control_token_and_none_is_written(built):
-    ours = translator(built("nllb"), **OTHERS["nllb"][1])
+    ours = translator(built("mbart50"), **OTHERS["mbart50"][1])
     codec, controls = ours.model.source, set(ours.model.network.controls)
     unknown = codec.pieces.index("<unk>")
-    assert not set(codec.encode("one </s> two deu_Latn <pad>")) & controls - {unknown}
+    assert not set(codec.encode("one </s> two de_DE <pad>")) & controls - {unknown}
     groups = ours.generate(LINES, Sample(hbar=0, samples=4))
     assert not {i for group in groups for one in group for i in one.ids} & {*controls, UNK}
 
