@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-cluster test-gpu lint install
+.PHONY: comet demo test test-cluster test-gpu lint install
 
 # Two small jobs side by side are faster than one on all cores, if the longest chain starts first.
 demo: install
@@ -24,6 +24,11 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/mypy
+
+# The environment of the metric COMET. Its test skips without it.
+comet:
+	$(PYTHON) -m venv .venv-comet
+	.venv-comet/bin/pip install --quiet --requirement envs/comet.txt
 
 install: .venv/installed
 

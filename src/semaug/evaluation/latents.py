@@ -1,22 +1,18 @@
 """What the latents of SENT and SDEC carry: their KL, their active units, and bounds on the likelihood."""
 
 import math
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from semaug.data.ragged import Ragged
-from semaug.decoding.batching import one_a_row
+from semaug.evaluation import likelihood
+from semaug.evaluation.likelihood import sentence_nlls
 from semaug.models.encoder_decoder import EncoderDecoder
 from semaug.models.latents import Draw
 from semaug.models.rows import Rows
-from semaug.ops.linear import linear
 
-BATCH_LOGITS = 1 << 25
 ACTIVE_VARIANCE = 0.01  # as in Burda, Grosse and Salakhutdinov's importance weighted autoencoders
 ALIVE_NATS = 0.1  # a sentence: about what it takes to flag one sentence in fifty
 
@@ -36,7 +32,7 @@ class Terms(NamedTuple):
 def diagnose(network: EncoderDecoder, sources: Ragged, targets: Ragged, draws: int) -> dict[str, Any]:
     """Likelihoods are in nats a target token, and the rest in nats a sentence."""
     generator = torch.Generator().manual_seed(1)
-    batches = [_terms(network, *rows, draws, generator) for rows in _batches(network, sources, targets)]
+    batches = [_terms(network, *rows, draws, generator) for rows in likelihood.batches(network, sources, targets)]
     lengths = torch.from_numpy(targets.lengths + 1)
     count, tokens, longest = len(targets), int(lengths.sum()), int(lengths.max())
     at_means, reconstruction, nll = (float(sum(batch[i].sum() for batch in batches)) for i in range(3))
@@ -63,35 +59,20 @@ def diagnose(network: EncoderDecoder, sources: Ragged, targets: Ragged, draws: i
     }
 
 
-def _batches(network: EncoderDecoder, sources: Ragged, targets: Ragged) -> Iterator[tuple[Rows, Rows]]:
-    lengths = np.maximum(sources.lengths, targets.lengths) + 1
-    waiting = np.argsort(-lengths, kind="stable")
-    while len(waiting):
-        size = max(1, BATCH_LOGITS // (max(network.output.weight.shape) * int(lengths[waiting[0]])))
-        batch, waiting = waiting[:size], waiting[size:]
-        yield one_a_row(sources.take(batch), network.device), one_a_row(targets.take(batch), network.device)
-
-
 def _terms(network: EncoderDecoder, source: Rows, target: Rows, draws: int, generator: torch.Generator) -> Terms:
     states, real = network.read(source, slots=2), target.segments > 0
-
-    def nll(predicting: Tensor) -> Tensor:
-        logits = linear(predicting[real], *network.output).float()
-        each = cross_entropy(logits, target.tokens[real], reduction="none")
-        return torch.zeros_like(real, dtype=each.dtype).masked_scatter(real, each).sum(1)
-
     nlls, log_weights, kls = [], [], []
     for _ in range(draws):
         noise = torch.randn(len(real), *network.noise_shape(real.shape[1]), generator=generator).to(network.device)
         forced = network.forward(states, source, target, noise, infer=True)
         assert forced.sentence is not None
-        nlls.append(nll(forced.states))
+        nlls.append(sentence_nlls(network, forced.states, target))
         log_weights.append(forced.total(Draw.log_weight, target)[:, 1] - nlls[-1])
         words = [] if forced.words is None else [forced.words.kl() * real]
         kls.append(torch.cat([forced.sentence.kl()[:, 1:2], *words], 1))
     assert forced.sentence is not None
     return Terms(
-        at_means=nll(network.forward(states, source, target).states),
+        at_means=sentence_nlls(network, network.forward(states, source, target).states, target),
         reconstruction=torch.stack(nlls).mean(0),
         nll=math.log(draws) - torch.stack(log_weights).logsumexp(0),
         kl=torch.stack(kls).mean(0),

@@ -1,12 +1,15 @@
-"""The ways of counting BLEU that papers report, each as a variation of sacreBLEU's."""
+"""The metrics that sacreBLEU counts, with the ways of counting BLEU that papers report as variations of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
 from string import ascii_lowercase, ascii_uppercase
 
 from sacrebleu.metrics.base import Metric
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
+from sacrebleu.metrics.ter import TER
 
+from semaug.settings.section import COMET
 from semaug.text.conventions import lower, punctuation_normaliser
 from semaug.text.languages import Language, language
 from semaug.text.lines import normalise
@@ -33,6 +36,19 @@ def sacre_bleu(code: str) -> BLEU:
     written = language(code)
     tokenize = "char" if _by_characters(written) else "zh" if written.chinese else "13a"
     return BLEU(tokenize=tokenize, force=True)
+
+
+class Ter(TER):
+    """sacreBLEU's TER. A script without spaces is split as for BLEU, or each line would be one word."""
+
+    def __init__(self, code: str) -> None:
+        super().__init__()
+        if not language(code).spaced:
+            self.tokenizer = sacre_bleu(code).tokenizer
+            self.tokenizer_signature = self.tokenizer.signature()
+
+    def _preprocess_segment(self, sent: str) -> str:
+        return str(super()._preprocess_segment(sent.lower()))
 
 
 class MultiBleu(BLEU):
@@ -70,8 +86,24 @@ class MtevalV11b(BLEU):
 METRICS: dict[str, Callable[[str], Metric]] = {
     "bleu": sacre_bleu,
     "chrf": lambda _: CHRF(),
+    "chrf++": lambda _: CHRF(word_order=2),
+    "ter": Ter,
     "multi_bleu": MultiBleu,
     "multi_bleu_lc": lambda code: MultiBleu(code, lowercase=True),
     "mteval_v11b": MtevalV11b,
     "mteval_v13a": lambda _: BLEU(tokenize="13a", force=True),
 }
+
+
+def score_of(totals: Sequence[float], metric: str) -> float:
+    """The score of some lines, from the sums of their statistics. COMET's are a line's score and a 1."""
+    return (
+        totals[0] / totals[1]
+        if metric == COMET
+        else float(_scorer(metric)._compute_score_from_stats(list(totals)).score)
+    )
+
+
+@cache
+def _scorer(metric: str) -> Metric:
+    return METRICS[metric]("en")  # the language matters only to the counting, which is done

@@ -7,6 +7,7 @@ from unicodedata import normalize
 
 from semaug.errors import SemaugError
 from semaug.evaluation.metrics import METRICS
+from semaug.settings.section import COMET
 from semaug.text.lines import mismatch, read_lines
 
 ALWAYS = ("bleu", "chrf")
@@ -14,9 +15,12 @@ ALWAYS = ("bleu", "chrf")
 References = Sequence[Sequence[str | None]]  # whole translations, line for line; None where one lacks a line
 
 
+Statistics = dict[str, list[list[float]]]  # by metric, of each line; a score follows from their sums
+
+
 class Scored(NamedTuple):
     scores: dict[str, Any]  # by metric, and its signature under <metric>_signature
-    statistics: dict[str, list[list[int]]]  # of each line; a score follows from their sums
+    statistics: Statistics
 
 
 def scored(hypotheses: Sequence[str], references: References, language: str, metrics: Iterable[str]) -> Scored:
@@ -36,6 +40,9 @@ def scored(hypotheses: Sequence[str], references: References, language: str, met
 
 def score(hypotheses: Sequence[str], references: References, language: str, more: Iterable[str] = ()) -> dict[str, Any]:
     """sacreBLEU, chrF and any `more` metrics."""
+    more = [name.lower() for name in more]
+    if COMET in more:
+        raise SemaugError("COMET needs the sources too. List it in a config's `metrics`, or use `semaug compare`.")
     if unknown := [name for name in more if name not in METRICS]:
         raise SemaugError(f"'{unknown[0]}' is no metric. There are: {', '.join(METRICS)}.")
     return scored(hypotheses, references, language, dict.fromkeys([*ALWAYS, *more])).scores
@@ -55,9 +62,9 @@ def corpus_bleu(hypotheses: Sequence[str], reference: Sequence[str], language: s
     return float(scored(hypotheses, [reference], language, ["bleu"]).scores["bleu"])
 
 
-def bleu_against(reference: Sequence[str], language: str) -> Callable[[Sequence[str]], float]:
-    """`corpus_bleu` for many translations of one text, whose reference is counted once."""
-    metric = METRICS["bleu"](language)
+def against(reference: Sequence[str], language: str, name: str) -> Callable[[Sequence[str]], float]:
+    """A metric for many translations of one text, whose reference is counted once."""
+    metric = METRICS[name](language)
     metric._ref_cache = metric._cache_references([[normalize("NFC", line) for line in reference]])
     return lambda lines: float(metric.corpus_score([normalize("NFC", line) for line in lines], None).score)
 

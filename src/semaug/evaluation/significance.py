@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from semaug.evaluation.metrics import METRICS
+from semaug.evaluation.metrics import score_of
+from semaug.settings.section import merit
 
 LEVEL = 0.05
 RESAMPLES = 1_000
@@ -24,7 +25,7 @@ Floats = NDArray[np.float64]
 
 
 class Bootstrap(NamedTuple):
-    """One run's score on a test set, and its scores on resamples of the lines."""
+    """One run's score on a test set, and its scores on resamples of the lines. An error rate is negated."""
 
     score: float
     resampled: Floats
@@ -32,7 +33,10 @@ class Bootstrap(NamedTuple):
 
 
 class Difference(NamedTuple):
-    """A gain, with the half-widths of its 95% intervals. One seed gives neither `margin` nor `p`."""
+    """A gain, with the half-widths of its 95% intervals. It is above zero for the better system, whatever the metric.
+
+    One seed gives neither `margin` nor `p`.
+    """
 
     gains: list[float]  # each seed against the same seed
     lines_margin: float  # for these very models, on other lines of the same kind
@@ -47,19 +51,28 @@ class Difference(NamedTuple):
     def significant(self) -> bool:
         return self.p is not None and self.p < LEVEL
 
+    @property
+    def untested(self) -> "Difference":
+        """The same without p, for text that a model has seen: no gain there says anything of new text."""
+        return self._replace(margin=None, p=None)
 
-def bootstrap(statistics: Sequence[Sequence[int]], metric: str) -> Bootstrap:
-    """From sacreBLEU's statistics of each line. All runs on one test set get the same resamples."""
+
+def bootstrap(statistics: Sequence[Sequence[float]], metric: str) -> Bootstrap:
+    """From the statistics of each line. All runs on one test set get the same resamples."""
     lines, rng = np.array(statistics, float), np.random.default_rng(0)
     counts = (np.bincount(rng.integers(len(lines), size=len(lines)), minlength=len(lines)) for _ in range(RESAMPLES))
-    totals = np.array([lines.sum(0), *(count @ lines for count in counts)], int)
-    scorer = METRICS[metric]("en")  # the language matters only to the counting, which is done
-    scores = [scorer._compute_score_from_stats(total).score for total in totals.tolist()]
+    totals = np.array([lines.sum(0), *(count @ lines for count in counts)])
+    scores = [merit(score_of(total, metric), metric) for total in totals.tolist()]
     return Bootstrap(scores[0], np.array(scores[1:]), len(lines))
 
 
 def compare(system: Sequence[Bootstrap], rival: Sequence[Bootstrap], paired: bool) -> Difference:
-    """Each has a run for each seed. They are `paired` if the two runs of a seed share their starting point."""
+    """Each has a run for each seed. They are `paired` if the two runs of a seed share their starting point.
+
+    Systems with unequal numbers of seeds are compared by their means, as if each had one.
+    """
+    if len(system) != len(rival):
+        return compare([_mean(system)], [_mean(rival)], paired=False)
     ours, theirs = (np.array([run.score for run in runs]) for runs in (system, rival))
     gains, seeds = ours - theirs, len(system)
     resampled = np.array([one.resampled - other.resampled for one, other in zip(system, rival, strict=True)])
@@ -89,6 +102,11 @@ def compare(system: Sequence[Bootstrap], rival: Sequence[Bootstrap], paired: boo
 def p_value(gain: float, errors: Floats) -> float:
     """Two-sided, from draws of the gain's error."""
     return float((np.count_nonzero(abs(errors) >= abs(gain)) + 1) / (len(errors) + 1))
+
+
+def _mean(runs: Sequence[Bootstrap]) -> Bootstrap:
+    scores, resampled, lines = zip(*runs, strict=True)
+    return Bootstrap(float(np.mean(scores)), np.mean(resampled, 0), lines[0])
 
 
 def _margin(errors: Floats, level: float = LEVEL) -> float:

@@ -26,14 +26,19 @@ from semaug.text.languages import language
 T = TypeVar("T")
 Device = Literal["auto", "cpu", "cuda"]
 Precision = Literal["auto", "float32", "bfloat16"]
-METRIC_NAMES = {  # as the report writes them. evaluation/metrics.py computes them
+METRIC_NAMES = {  # as the report writes them. evaluation/metrics.py computes all but COMET
     "bleu": "BLEU",
     "chrf": "chrF",
+    "chrf++": "chrF++",
+    "ter": "TER",
+    "comet": "COMET",
     "multi_bleu": "multi-bleu",
     "multi_bleu_lc": "lowercased multi-bleu",
     "mteval_v11b": "mteval-v11b",
     "mteval_v13a": "mteval-v13a",
 }
+COMET = "comet"
+ERROR_RATES = ("ter",)  # of which less is better
 Rank = Literal["mean", "sum"]  # of a sample's log-probabilities
 
 ELSEWHERE = {  # what other toolkits call our keys
@@ -80,9 +85,14 @@ def _check_language(code: str) -> str:
 
 
 def check_metric(name: str) -> str:
-    if name not in METRIC_NAMES:
+    if name.lower() not in METRIC_NAMES:
         raise ValueError(f"'{name}' is no metric. There are: {', '.join(METRIC_NAMES)}.")
-    return name
+    return name.lower()
+
+
+def merit(score: float, metric: str) -> float:
+    """A score, or a difference of scores, with the sign that makes more better."""
+    return -score if metric in ERROR_RATES else score
 
 
 def check_distinct(values: list[T]) -> list[T]:

@@ -3,10 +3,10 @@
 import math
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 
 from semaug.settings.modifiers import NONE, Modifiers, Switchable
-from semaug.settings.section import Auto, Block, Count, Later, Section, Share, Weight
+from semaug.settings.section import COMET, Auto, Block, Count, Later, Metric, Section, Share, Weight
 
 MAX_RAMP = 200  # updates
 SHORTEST_MEMORY = 100  # updates
@@ -71,13 +71,30 @@ class Training(Section):
     label_smoothing: Share = 0.1
     clip_norm: float = Field(default=1.0, gt=0)
     validate_every: Count  # updates
-    patience: Count | None = 10  # validations without a better BLEU
+    patience: Count | None = 10  # validations without a better score
+    metric: Annotated[Metric | None, Later(None)] = (
+        None  # by which the best checkpoint is kept, with or without patience
+    )
     average: Annotated[Count, Field(le=1_000)] = 5  # the last validations, whose weights are averaged
     modifiers: Annotated[Switchable, Later(NONE)] = Modifiers()
     optimizer: Annotated[Adam | Muon, Field(discriminator="name"), Named, Later(Adam(betas=(0.9, 0.998), eps=1e-9))] = (
         Adam()
     )
     schedule: Annotated[InverseSqrt | Linear, Field(discriminator="name"), Named, Later(InverseSqrt())] = InverseSqrt()
+
+    @property
+    def judged_by(self) -> str:
+        return self.metric or "bleu"
+
+    @field_validator("metric")
+    @classmethod
+    def _check_metric(cls, metric: str | None) -> str | None:
+        if metric == COMET:
+            raise ValueError(
+                "COMET runs in an environment of its own, so it cannot judge inside a training. Put it first in "
+                "`metrics` instead: it then chooses the winner, and among the models of each `choose` step."
+            )
+        return metric
 
 
 class Engine(Section):

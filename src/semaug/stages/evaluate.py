@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from itertools import islice, zip_longest
+from itertools import islice
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from semaug.data.monolingual import Mono
 from semaug.data.prepared import Prepared
 from semaug.decoding.translator import Translator
 from semaug.evaluation import paraphrases, semantics
+from semaug.evaluation.held_out import HeldOut
 from semaug.evaluation.robustness import robustness
-from semaug.evaluation.scores import Scored, scored
+from semaug.evaluation.scores import Scored
 from semaug.files import read_json, write_json
-from semaug.jobs.evaluate import Evaluate, Validate
+from semaug.jobs.evaluate import Evaluate, Translate, Validate
 from semaug.jobs.workspace import Results, Workspace
 from semaug.settings.decoding import Search
 from semaug.stages.measure import SAMPLES
@@ -33,7 +34,7 @@ def evaluate(job: Evaluate, space: Workspace) -> Results:
     translator, segments = open_models(job, [job.model]), list(job.test.segments())
     translator.as_is = job.as_is
     translations, (scores, statistics) = _translate(translator, segments, job.search, job.metrics)
-    (space.out / "translation.txt").write_bytes("".join(f"{line}\n" for line in translations).encode())
+    _write(translations, space)
     write_json(space.out / "statistics.json", statistics, indent=None)
     log.info(f"{job.label} on {job.test.corpus.path}: BLEU {scores['bleu']:.1f}, chrF {scores['chrf']:.1f}")
     prepared = Prepared(job.prepared)
@@ -88,20 +89,24 @@ def validate(job: Validate, space: Workspace) -> Results:
     return results
 
 
+def translate(job: Translate, space: Workspace) -> Results:
+    set_up(job, space)
+    translator = open_models(job, [job.model])
+    translator.as_is = job.as_is
+    sources = [source for dataset in job.valid for source, _ in dataset.segments()]
+    _write(translator.translate(sources, **job.search.model_dump()), space)
+    return {"lines": len(sources)}
+
+
 def _translate(
     translator: Translator, segments: Segments, search: Search, metrics: Iterable[str]
 ) -> tuple[list[str], Scored]:
-    """A segment without a reference is translated, but not scored."""
-    translations, target = (
-        translator.translate([source for source, _ in segments], **search.model_dump()),
-        translator.model.target,
-    )
-    hypotheses = [line for line, (_, references) in zip(translations, segments, strict=True) if references]
-    streams = list(zip_longest(*(map(target.reference, references) for _, references in segments if references)))
-    scores, statistics = scored(hypotheses, streams, target.language, metrics)
-    form = "|data:lc" * target.conventions.lowercase + "|data:norm" * target.conventions.normalize_punctuation
-    scores |= {key: value + form for key, value in scores.items() if key.endswith("_signature")}
-    return translations, Scored(scores, statistics)
+    translations = translator.translate([source for source, _ in segments], **search.model_dump())
+    return translations, HeldOut.of(segments, translator.model.target).scored(translations, metrics)
+
+
+def _write(translations: Iterable[str], space: Workspace) -> None:
+    (space.out / "translation.txt").write_bytes("".join(f"{line}\n" for line in translations).encode())
 
 
 def _seen(prepared: Prepared, segments: Segments, **data: list[Hashes]) -> Results:

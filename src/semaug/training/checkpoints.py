@@ -14,6 +14,7 @@ from xxhash import xxh3_64
 from semaug.data.batches import Position
 from semaug.errors import SemaugError
 from semaug.files import replacing
+from semaug.settings.section import merit
 
 FORMAT = "1"
 
@@ -27,20 +28,18 @@ class Progress(BaseModel):
     gpu_seconds: float = 0.0
     history: list[dict[str, float]] = []  # one entry for each validation
 
-    @property
-    def best(self) -> dict[str, float]:
-        """The first validation with the highest BLEU."""
-        return max(self.history, key=lambda entry: entry["bleu"])
+    def best(self, metric: str) -> dict[str, float]:
+        """The first validation with the best score."""
+        return max(self.history, key=lambda entry: merit(entry[metric], metric))
 
-    @property
-    def stalls(self) -> int:
+    def stalls(self, metric: str) -> int:
         """Validations since the best. None counts while BLEU is still zero, or while the KL is still cheap.
 
         Until then a latent model leans on its posterior, and may translate worse and worse without it.
         """
-        if not self.history or not self.best["bleu"]:
+        if not self.history or not (best := self.best(metric))["bleu"]:
             return 0
-        return sum(entry.get("beta", 1) == 1 for entry in self.history[self.history.index(self.best) + 1 :])
+        return sum(entry.get("beta", 1) == 1 for entry in self.history[self.history.index(best) + 1 :])
 
     def last_updates(self, count: int) -> list[int]:
         return [int(entry["update"]) for entry in self.history[-count:]]

@@ -17,6 +17,7 @@ from semaug.data.buckets import by_length
 from semaug.data.ragged import Ints
 from semaug.errors import OutOfTime, SemaugError
 from semaug.models.encoder_decoder import EncoderDecoder
+from semaug.settings.section import merit
 from semaug.training.checkpoints import Checkpoints, Progress
 from semaug.training.distributed import distributed
 from semaug.training.monitor import Monitor
@@ -33,7 +34,7 @@ class Trainer:
     network: EncoderDecoder
     setup: Setup
     batches: Batches
-    validate: Callable[[], float]  # the BLEU of the network as it is now
+    validate: Callable[[], dict[str, float]]  # the scores of the network as it is now
     checkpoints: Checkpoints
     tensorboard: Path
     earlier_updates: int = 0
@@ -57,7 +58,7 @@ class Trainer:
             finally:
                 self.checkpoints.wait()
         kept, bleu = self._settle(progress)
-        log.info(f"{self.title}: finished with validation BLEU {bleu:.1f}")
+        log.info(f"{self.title}: finished with validation BLEU {bleu:.1f} (greedy)")
         results = {
             "updates": progress.update,
             "stopped_early": progress.update < self.setup.training.updates,
@@ -77,7 +78,9 @@ class Trainer:
         gpus = self.setup.ranks if step.device.type == "cuda" else 0
         saved = time.monotonic()
         began = saved - progress.seconds
-        while progress.update < training.updates and progress.stalls < (training.patience or math.inf):
+        while progress.update < training.updates and progress.stalls(training.judged_by) < (
+            training.patience or math.inf
+        ):
             batch, progress.position = next(stream)
             rate = training.schedule.rate(training, progress.update + 1, self.earlier_updates)
             weights = loss.weights(progress.update)
@@ -92,7 +95,7 @@ class Trainer:
             if validating or stopped or late or now - saved > 60 * self.setup.engine.checkpoint_minutes:
                 progress.gpu_seconds += gpus * (now - began - progress.seconds)
                 progress.seconds = now - began
-                best = [int(progress.best["update"])] if progress.history else []
+                best = [int(progress.best(training.judged_by)["update"])] if progress.history else []
                 self.checkpoints.save(step.state(), progress, progress.last_updates(training.average) + best)
                 saved = time.monotonic()
             if stopped:
@@ -113,7 +116,7 @@ class Trainer:
         since = progress.history[-1]["seconds"] if progress.history else 0
         statistics = step.take_statistics()
         speed = statistics.pop("tokens") / (time.monotonic() - began - since)
-        entry = {"update": progress.update, "bleu": self.validate(), "skipped": step.skipped, **statistics, **extras}
+        entry = {"update": progress.update, **self.validate(), "skipped": step.skipped, **statistics, **extras}
         self.checkpoints.snapshot(progress.update, self.network.state_dict())
         entry |= {"tokens_per_second": speed, "seconds": time.monotonic() - began}
         progress.history.append(entry)
@@ -131,14 +134,15 @@ class Trainer:
             )
 
     def _settle(self, progress: Progress) -> tuple[list[int], float]:
-        """Load the average of the last snapshots or, if training may stop early and it is better, the best one."""
-        kept = progress.last_updates(self.setup.training.average)
+        """Load the average of the last snapshots, or the best one if it is better and `patience` or `metric` is set."""
+        training, metric = self.setup.training, self.setup.training.judged_by
+        kept, best = progress.last_updates(training.average), progress.best(metric)
         self.network.load_state_dict(self.checkpoints.average(kept))
-        bleu = self.validate() if len(kept) > 1 else progress.history[-1]["bleu"]
-        if self.setup.training.patience and progress.best["bleu"] > bleu:
-            kept, bleu = [int(progress.best["update"])], progress.best["bleu"]
+        scores = self.validate() if len(kept) > 1 else progress.history[-1]
+        if (training.patience or training.metric) and merit(best[metric] - scores[metric], metric) > 0:
+            kept, scores = [int(best["update"])], best
             self.network.load_state_dict(self.checkpoints.average(kept))
-        return kept, bleu
+        return kept, scores["bleu"]
 
 
 @contextmanager

@@ -12,6 +12,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from torch.utils.tensorboard.writer import SummaryWriter
 
+from semaug.settings.section import METRIC_NAMES
+
 log = logging.getLogger(__name__)
 
 
@@ -45,8 +47,10 @@ class Monitor(AbstractContextManager["Monitor"]):
                 self._writer.add_scalar(name, value, update)
         self._writer.flush()
         left = (time.monotonic() - self._began) / (update - self._first) * (self._total - update)
+        scores = [f"{name} {entry[key]:.1f}" for key, name in METRIC_NAMES.items() if key in entry]
+        scores += [f"loss {entry['valid_nll']:.2f}"] if "valid_nll" in entry else []
         log.info(
             f"{self._title}: update {update:,} of {self._total:,}, loss {entry['nll']:.2f}, "
-            f"validation BLEU {entry['bleu']:.1f}, {entry['tokens_per_second']:,.0f} tokens/s, "
+            f"validation {', '.join(scores)}, {entry['tokens_per_second']:,.0f} tokens/s, "
             f"{timedelta(seconds=round(left))} left"
         )

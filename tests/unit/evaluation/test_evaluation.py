@@ -11,7 +11,7 @@ from semaug import SemaugError
 from semaug.evaluation.diversity import diversity
 from semaug.evaluation.metrics import METRICS
 from semaug.evaluation.paraphrases import consistency
-from semaug.evaluation.scores import bleu_against, corpus_bleu, score, score_files
+from semaug.evaluation.scores import against, corpus_bleu, score, score_files
 from semaug.evaluation.threshold import choose_hbar
 from semaug.jobs.generate import Measured
 from semaug.settings.decoding import Beam, Sample
@@ -72,7 +72,7 @@ def test_composed_and_decomposed_letters_are_the_same_and_the_signature_says_so(
     apart = unicodedata.normalize("NFD", line)
     for hypothesis, reference in ((line, apart), (apart, line)):
         scores = score([hypothesis], [[reference], [None]], "vi", METRICS)
-        assert [scores[name] for name in METRICS] == pytest.approx([100] * len(METRICS))
+        assert [scores[name] for name in METRICS] == pytest.approx([100 * (name != "ter") for name in METRICS])
         assert all(scores[f"{name}_signature"].endswith("|unicode:nfc") for name in METRICS)
     assert corpus_bleu([line], [apart], "vi") == pytest.approx(100)
     assert "nfc" not in score([line], [[line]], "vi")["bleu_signature"]
@@ -148,6 +148,14 @@ def test_edit_distances_count_words():
 @pytest.mark.parametrize("code", ["de", "zh", "ja"])
 def test_a_reference_that_is_counted_once_gives_the_same_bleu(code):
     reference = ["Das Cafe\u0301 ist heute zu.", "", "我们 今天 不 去 学校 。"]
-    bleu = bleu_against(reference, code)
+    bleu = against(reference, code, "bleu")
     for lines in (["Das Café ist heute offen.", "x", "我们 今天 不 去 。"], reference, ["", "", ""]):
         assert bleu(lines) == corpus_bleu(lines, reference, code)
+
+
+def test_chrf_plus_plus_and_ter_are_sacrebleus_and_ter_splits_a_script_without_spaces():
+    lines, references = ["the cat sat down", "Dogs bark ."], [["down the cat sat", "dogs bark"], ["a cat sat", "a dog"]]
+    found = score(lines, references, "en", ["chrF++", "TER"])
+    assert found["chrf++"] == sacrebleu.corpus_chrf(lines, references, word_order=2).score != found["chrf"]
+    assert found["ter"] == sacrebleu.corpus_ter(lines, references).score
+    assert [score(["我去学校"], [["他去学校"]], code, ["ter"])["ter"] for code in ("zh", "ja")] == [25, 25]

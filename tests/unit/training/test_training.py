@@ -42,7 +42,7 @@ def trainer(folder, bleus=None, minutes=10, ranks=1, dropout=0.1, terms=(), **sc
         network=model,
         setup=Setup(loss, Training(**settings | schedule), torch.float32, Engine(checkpoint_minutes=minutes), ranks),
         batches=batches,
-        validate=lambda: next(scripted) if bleus else float(model.target_embedding.detach().abs().sum()),
+        validate=lambda: {"bleu": next(scripted) if bleus else float(model.target_embedding.detach().abs().sum())},
         checkpoints=Checkpoints(folder / "checkpoints"),
         tensorboard=folder / "tensorboard",
     )
@@ -236,15 +236,25 @@ def test_training_stops_early_and_keeps_the_best_weights(tmp_path):
     assert (results["updates"], results["stopped_early"], results["kept"], results["bleu"]) == (30, True, [20], 9)
 
 
+@pytest.mark.parametrize(("patience", "updates"), [(2, 20), (None, 40)])
+def test_an_error_rate_stops_training_and_keeps_the_weights_where_it_was_lowest(tmp_path, patience, updates):
+    scripted = ({"bleu": bleu, "ter": 40 if bleu == 2 else 60} for bleu in range(1, 20))
+    run = replace(trainer(tmp_path, metric="ter", patience=patience), validate=lambda: next(scripted))
+    results, _ = run.run()
+    assert (results["updates"], results["kept"], results["bleu"]) == (updates, [10], 2)
+
+
 def test_a_latent_model_does_not_stall_before_its_kl_has_full_weight():
     history = [{"bleu": bleu, "beta": beta} for bleu, beta in ((5, 0.2), (1, 0.5), (2, 0.8), (4, 1), (4, 1))]
-    assert Progress(history=history).stalls == 2
+    assert Progress(history=history).stalls("bleu") == 2
 
 
 def test_without_patience_all_updates_are_made_and_the_last_are_averaged(tmp_path):
     run = trainer(tmp_path, patience=None)
     seen = []
-    run = replace(run, validate=lambda: seen.append(run.network.target_embedding.detach().clone()) or 9 / len(seen))
+    run = replace(
+        run, validate=lambda: seen.append(run.network.target_embedding.detach().clone()) or {"bleu": 9 / len(seen)}
+    )
     assert run.run()[0]["kept"] == [35, 40]
     torch.testing.assert_close(run.network.target_embedding.detach(), (seen[6] + seen[7]) / 2)
     assert len(list((tmp_path / "checkpoints").iterdir())) == 4  # the checkpoint, the last two and the best
