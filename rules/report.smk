@@ -1,10 +1,12 @@
+import sys
+
 from semaug.jobs.report import Report, Sweep
 
 
 rule write_sweep:
     """Write synthesis.tsv and synthesis.html."""
     input:
-        measurements=experiment.input(Sweep, "measured"),
+        measurements=experiment.input(Sweep, "measured", "auto"),
     output:
         report(
             directory(experiment.output(Sweep)),
@@ -29,6 +31,7 @@ rule write_report:
         systems=experiment.input(Report, "runs", "untuned"),
         models=experiment.input(Report, "trainings"),
         corpora=experiment.input(Report, "prepared", "mono", "adopted", "synthetic"),
+        downloads=experiment.input(Report, "tests"),
         measurements=experiment.input(Report, "measured"),
     output:
         report(
@@ -44,6 +47,8 @@ rule write_report:
         "../envs/semaug.yaml"
     resources:
         **experiment.resources("write_report"),
+    params:
+        command=sys.argv,
     script:
         "../workflow/scripts/report.py"
 

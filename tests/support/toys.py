@@ -97,7 +97,8 @@ def build_artefact(plan, path, gpus=0):
             build_artefact(plan, parent, gpus)
         plan.jobs[path].save()
         if (script := ROOT / f"workflow/scripts/{path.parent.name}.py").exists():
-            runpy.run_path(script, {"snakemake": SimpleNamespace(output=[path])})
+            params = SimpleNamespace(command=["snakemake", "--cores", "1"])
+            runpy.run_path(script, {"snakemake": SimpleNamespace(output=[path], params=params)})
         else:
             build(path, torch.get_num_threads(), gpus)
 

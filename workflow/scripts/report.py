@@ -8,10 +8,11 @@ import pandas as pd
 from semaug.jobs.kinds import load_job
 from semaug.jobs.report import Report
 from semaug.jobs.workspace import Results, Workspace, make
-from semaug.reporting import analyses, pages, robustness, tables, variants
+from semaug.reporting import analyses, pages, provenance, robustness, tables, variants
 from semaug.reporting.comparisons import comparisons
 from semaug.reporting.entries import Entry, winner
 from semaug.reporting.rendering import render
+from semaug.reporting.test_sets import FILE, TestSets
 from semaug.reporting.verdict import verdict
 from semaug.store.spares import link_tree
 
@@ -41,11 +42,14 @@ def report(job: Report, space: Workspace) -> Results:
     for name, lines in others.items():
         if lines:
             tables.write(pd.DataFrame(lines), folder / f"{name}.tsv")
+    tests = TestSets.of(job, entries)
     if entries:
+        (space.out / FILE).write_text(tests.model_dump_json(), encoding="utf-8")
         link_tree(winner(entries, job.metrics[0]).model / "model", space.out / "best")
-    said = verdict(job, entries, base)
-    (space.out / "verdict.txt").write_text("".join(f"{statement.text}\n" for statement in said), encoding="utf-8")
-    (space.out / "report.html").write_text(pages.report(job, entries, base, compared, said), encoding="utf-8")
+    said, command = verdict(job, entries, base), provenance.command(snakemake.params.command)  # noqa: F821
+    (space.out / "verdict.txt").write_text(said.text, encoding="utf-8")
+    page = pages.report(job, entries, base, compared, said, tests, command)
+    (space.out / "report.html").write_text(page, encoding="utf-8")
     return {}
 
 

@@ -13,7 +13,7 @@ import typer
 from typer.core import TyperCommand
 
 from semaug import SemaugError
-from semaug.cli import export, models, text
+from semaug.cli import compare, export, models, text
 from semaug.cli.process import tune
 
 app = typer.Typer(
@@ -65,7 +65,7 @@ def run(context: typer.Context) -> None:
     os.execv(snakemake[0], snakemake)
 
 
-for function in (models.translate, models.sample, models.rescore, export.export, *text.COMMANDS):
+for function in (models.translate, models.sample, models.rescore, export.export, compare.compare, *text.COMMANDS):
     command()(function)
 
 
@@ -74,7 +74,7 @@ def score(
     hyp: Annotated[list[Path], typer.Option(metavar="FILE", help="A translation, as raw text. Repeat it for several.")],
     ref: Annotated[list[Path], typer.Option(metavar="FILE", help="A reference. Repeat it for several.")],
     lang: Annotated[str, typer.Option(help="Their language, which chooses BLEU's tokeniser.")],
-    metric: Annotated[list[str] | None, typer.Option(help="Another metric, such as multi_bleu. Repeatable.")] = None,
+    metric: Annotated[list[str] | None, typer.Option(help="Another metric, such as chrf++ or ter. Repeatable.")] = None,
 ) -> None:
     """Print sacreBLEU and chrF, with their signatures, as JSON: for several translations, a list."""
     import json

@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+from pydantic import Field
+
+from semaug.inputs.datasets import Dataset
 from semaug.jobs.base import Job
-from semaug.settings.decoding import Search
+from semaug.settings.decoding import Method, Search
 from semaug.settings.objective import Objective
 from semaug.settings.section import Metric, Section
 
@@ -13,10 +16,12 @@ class Sweep(Job):
 
     stage = "sweep"
     made_by = ("write_sweep",)
-    version = 4
+    version = 5
     shareable = False
     name: str
     measured: list[Path]
+    used: Method  # the config's own way to sample
+    auto: list[Path]  # the measurements that choose its ħ, if that is `auto`
 
 
 class Run(Section):
@@ -41,6 +46,12 @@ class Run(Section):
     evaluated: dict[str, Path]
     varied: dict[str, Path]  # by test set, if some system has latents
     diagnosed: Path | None
+    scored: dict[str, dict[str, Path]] = Field(default={})  # by metric, and by the name of a validation or evaluation
+
+    def holder(self, test: str | None, metric: str) -> Path:
+        """The artefact that has a metric's score on a test set, or on validation data."""
+        artefact = self.validated if test is None else self.evaluated[test]
+        return self.scored.get(metric, {}).get(artefact.name, artefact)
 
 
 class Report(Job):
@@ -48,12 +59,13 @@ class Report(Job):
 
     stage = "report"
     made_by = ("write_report",)
-    version = 5
+    version = 7
     shareable = False
     name: str
     settings: str
     metrics: list[Metric]
     prepared: Path
+    tests: dict[str, Dataset]
     mono: list[Path]
     adopted: list[Path]
     trainings: dict[str, Path]  # the trainings that are no system's last, by title
@@ -63,4 +75,4 @@ class Report(Job):
     reference: str | None  # the entry against which the others are measured
     back_translation: str | None  # and that for monolingual text
     equal_cost: str | None  # and the baseline that has trained as long as the recipe
-    untuned: list[dict[str, Path]]  # the reference's starting points, evaluated
+    untuned: list[dict[str, Path]]  # the reference's starting points, scored by the first metric

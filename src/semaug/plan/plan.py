@@ -12,7 +12,9 @@ from semaug.jobs.train import Train
 from semaug.plan.branch import Branch
 from semaug.plan.recipe import Recipe, Recipes
 from semaug.plan.runs import recipes_of, run, suffix
+from semaug.plan.scores import scored
 from semaug.settings.config import Config
+from semaug.settings.decoding import Beam, Method
 from semaug.settings.systems import SHARED, System, built_in
 from semaug.store.paths import RESULTS
 
@@ -32,7 +34,8 @@ class Plan:
         prepared = filter(None, [own.prepared, own.mono()])
         self._recipes = Recipes(config, self.jobs)
         recipes = [recipe for system in config.systems for recipe in recipes_of(self._recipes, system)]
-        self.runs = runs = [run(recipe, any(other.final().latent for other in recipes)) for recipe in recipes]
+        with_variants = any(recipe.final().latent for recipe in recipes)
+        self.runs = runs = [self._scored(run(recipe, with_variants)) for recipe in recipes]
         generated = [job for job in self.jobs.values() if isinstance(job, Generate)]
         if config.data.source_mono and generated and not any(job.mono and not job.side for job in generated):
             raise SemaugError("config: no system learns from data.source_mono. Add semaug to systems, or remove it.")
@@ -44,7 +47,7 @@ class Plan:
         for recipe, one in zip(recipes, runs, strict=True):
             self._show_run(recipe, one)
         measured = own.sweep(teachers) if own.prepared and teachers else []
-        sweep = [self._sweep(measured)] if measured else []
+        sweep = [self._sweep(measured, teachers)] if measured else []
         idle = bool(elsewhere and not taught and not config.sweep)
         report = (
             [self._report(measured * (not idle), recipes, runs, idle)] if own.prepared else [*self._synthetic.values()]
@@ -72,6 +75,11 @@ class Plan:
 
     def _of(self, *stages: str) -> list[Path]:
         return [path for path, job in self.jobs.items() if job.stage in stages]
+
+    def _scored(self, one: Run) -> Run:
+        artefacts, builder = [one.validated, *one.evaluated.values()], self._own.builder
+        found = {name: {path.name: scored(builder, path, name) for path in artefacts} for name in self.config.metrics}
+        return one.model_copy(update={"scored": found})
 
     def _show(self, name: str, stored: Path) -> None:
         if self.view.setdefault(name, stored) != stored:
@@ -117,8 +125,12 @@ class Plan:
                     f"synthetic-{step}-for-{one.title}" if step in recipe.system.steps else shared, artefact
                 )
 
-    def _sweep(self, measured: list[Path]) -> Path:
-        sweep = self._own.builder.add(Sweep, self._pair, Needs(), name=self.config.name, measured=measured)
+    def _sweep(self, measured: list[Path], teachers: list[Path]) -> Path:
+        own, config, sample = self._own, self.config, self._own.defaults[0]
+        by_beam = config.synthesis.method == "beam"
+        used: Method = Beam.of(config.target, sample.samples, sample.samples) if by_beam else sample
+        auto = own.auto_sweep(teachers, sample) if sample.hbar is None and not by_beam else []
+        sweep = own.builder.add(Sweep, self._pair, Needs(), name=config.name, measured=measured, used=used, auto=auto)
         self.view |= {name: sweep / name for name in ("synthesis.tsv", "synthesis.html", "entropies.tsv")}
         return sweep
 
@@ -134,7 +146,10 @@ class Plan:
 
         reference = first_that_is("baseline") or next((one.entry for one in runs), None)
         untuned = [
-            recipe.branch.evaluate(recipe.final()._replace(path=one.start))
+            {
+                test: scored(self._own.builder, path, self.config.metrics[0])
+                for test, path in recipe.branch.evaluate(recipe.final()._replace(path=one.start)).items()
+            }
             for recipe, one in zip(recipes, runs, strict=True)
             if one.entry == reference and one.start and self.jobs[one.start].rule != "train_reverse"
         ]
@@ -155,6 +170,7 @@ class Plan:
             ),
             metrics=self.config.metrics,
             prepared=self._own.prepared,
+            tests=self._own.corpora.tests,
             mono=self._of("monolingual"),
             adopted=self._of("adopted"),
             trainings=self._trainings(runs, [*measured, *synthetic.values()]),
@@ -167,7 +183,7 @@ class Plan:
             runs=runs,
         )
         self.view |= {name: report / name for name in ("scores.tsv", "report.html", "tables")}
-        self.view |= {"models/best": report / "best"} if runs else {}
+        self.view |= {"models/best": report / "best", "test_sets.json": report / "test_sets.json"} if runs else {}
         return report
 
     def _trainings(self, runs: list[Run], others: list[Path]) -> dict[str, Path]:

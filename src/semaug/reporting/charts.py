@@ -59,12 +59,12 @@ def chart(titles: Sequence[str], height: float = 3.2) -> Iterator[Chart]:
 
 
 def curves(histories: Mapping[str, History], panels: Mapping[str, str], x_label: str) -> str:
-    """One panel for each statistic in `panels`, with a line for each history."""
+    """One panel for each statistic in `panels`, with a line for each history that has it."""
     with chart(list(panels.values()), 2.9 + 0.2 * (len(histories) // 4)) as drawn:
         for axes, statistic in zip(drawn.panels, panels, strict=True):
             for i, history in enumerate(histories.values()):
                 dash, colour = divmod(i, len(COLOURS))
-                x, y = ([entry[key] for entry in history] for key in ("update", statistic))
+                x, y = ([entry[key] for entry in history if statistic in entry] for key in ("update", statistic))
                 axes.plot(x, y, marker=".", color=COLOURS[colour], linestyle=DASHES[dash % len(DASHES)])
             axes.set_xlabel(x_label)
         drawn.legend(list(histories), 4)

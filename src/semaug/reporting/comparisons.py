@@ -1,6 +1,6 @@
 """The paper's tables of systems. Each appears when the experiment has the systems that it compares."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from semaug.evaluation.significance import Difference
@@ -23,9 +23,33 @@ class Comparison(NamedTuple):
     lines: list[Line]
 
     @property
+    def rivals(self) -> list[str]:
+        return list(dict.fromkeys(line.rival.name for line in self.lines))
+
+    @property
+    def signatures(self) -> dict[str, list[str]]:
+        """The metric's, each with the sets that have it."""
+        found: dict[str, dict[str, None]] = {}
+        for test in self.sets:
+            for line in self.lines:
+                for seed in line.entry.results(test):
+                    found.setdefault(seed[f"{self.metric}_signature"], {})[test or "Validation"] = None
+        return {signature: list(sets) for signature, sets in found.items()}
+
+    @property
+    def search(self) -> str:
+        return searches(line.entry for line in self.lines)
+
+    @property
     def warnings(self) -> list[str]:
         entries = [line.entry for line in self.lines]
         return [warning for test in self.sets if (warning := overlap(entries, test).warning)]
+
+
+def searches(entries: Iterable[Entry]) -> str:
+    """How their scored translations were found."""
+    beams = sorted({entry.first.search.beam for entry in entries})
+    return " or ".join(f"a beam of {beam}" if beam > 1 else "greedy search" for beam in beams)
 
 
 def comparisons(entries: Sequence[Entry], base: Entry, back_translation: Entry | None, metric: str) -> list[Comparison]:

@@ -8,12 +8,14 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
+from semaug.evaluation.scores import Statistics
 from semaug.evaluation.significance import Bootstrap, Difference, bootstrap, compare
 from semaug.files import read_json
 from semaug.jobs.generate import Generated
 from semaug.jobs.report import Run
 from semaug.jobs.train import Trained
 from semaug.settings.decoding import Method
+from semaug.settings.section import merit
 from semaug.store.records import record, results
 
 TOLERATED = 0.1  # the share of a set's lines that may have trained or chosen a model
@@ -93,22 +95,34 @@ class Entry:
         return fmean(sum(getattr(record(path), unit) for path in run.made_from) for run in self.runs)
 
     def results(self, test: TestSet) -> list[dict[str, Any]]:
-        return [record(path).results for path in self.artefacts(test)]
+        """Of each seed, with the scores that were computed on request."""
+        return [
+            {key: value for path in _holders(run, test) for key, value in record(path).results.items()}
+            for run in self.runs
+        ]
+
+    def statistics(self, test: TestSet) -> list[Statistics]:
+        return [
+            {name: lines for path in _holders(run, test) for name, lines in read_json(path / "statistics.json").items()}
+            for run in self.runs
+        ]
 
     def score(self, test: TestSet, metric: str) -> Spread:
         return Spread([results[metric] for results in self.results(test)])
 
-    def artefacts(self, test: TestSet) -> list[Path]:
-        return [run.validated if test is None else run.evaluated[test] for run in self.runs]
+
+def _holders(run: Run, test: TestSet) -> list[Path]:
+    return list(dict.fromkeys(run.holder(test, metric) for metric in ("bleu", *run.scored)))
 
 
 def leader(entries: Sequence[Entry], metric: str) -> Entry:
-    return max(entries, key=lambda entry: entry.score(None, metric).mean)
+    return max(entries, key=lambda entry: merit(entry.score(None, metric).mean, metric))
 
 
 def winner(entries: Sequence[Entry], metric: str) -> Run:
     """The best seed of the best entry, both by validation data."""
-    return max(leader(entries, metric).runs, key=lambda run: record(run.validated).results[metric])
+    runs = leader(entries, metric).runs
+    return max(runs, key=lambda run: merit(record(run.holder(None, metric)).results[metric], metric))
 
 
 def overlap(entries: Sequence[Entry], test: TestSet) -> Overlap:
@@ -118,12 +132,11 @@ def overlap(entries: Sequence[Entry], test: TestSet) -> Overlap:
 
 
 def difference(entry: Entry, rival: Entry, test: TestSet, metric: str) -> Difference:
-    """On a set that is not held out it has no p, since no gain there says anything of new text."""
     paired = all(ours.start and ours.start == theirs.start for ours, theirs in zip(entry.runs, rival.runs, strict=True))
     found = compare(_bootstraps(entry, test, metric), _bootstraps(rival, test, metric), paired)
-    return found if overlap([entry, rival], test).held_out else found._replace(margin=None, p=None)
+    return found if overlap([entry, rival], test).held_out else found.untested
 
 
 @cache
 def _bootstraps(entry: Entry, test: TestSet, metric: str) -> list[Bootstrap]:
-    return [bootstrap(read_json(path / "statistics.json")[metric], metric) for path in entry.artefacts(test)]
+    return [bootstrap(seed[metric], metric) for seed in entry.statistics(test)]

@@ -4,25 +4,33 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from semaug.evaluation.threshold import KEPT_QUALITY
-from semaug.jobs.evaluate import TRIED_LINES
-from semaug.jobs.generate import Measured
+from semaug.evaluation.threshold import KEPT_QUALITY, choose_hbar
+from semaug.jobs.evaluate import ROUTINE, TRIED_LINES
+from semaug.jobs.generate import Generated, Measured
 from semaug.jobs.report import Report, Sweep
 from semaug.jobs.train import Trained
-from semaug.reporting import analyses, charts, robustness, tables, variants
+from semaug.reporting import analyses, charts, provenance, robustness, tables, translations, variants
 from semaug.reporting.comparisons import Comparison
-from semaug.reporting.entries import TOLERATED, Entry, Spread
+from semaug.reporting.entries import TOLERATED, Entry, Spread, winner
 from semaug.reporting.rendering import render
-from semaug.reporting.verdict import Statement
+from semaug.reporting.test_sets import TestSets
+from semaug.reporting.verdict import Verdict
+from semaug.settings.decoding import Method
+from semaug.settings.section import METRIC_NAMES
+from semaug.store.paths import RESULTS
 from semaug.store.records import Record, record, results
+from semaug.text.lines import read_lines
 from semaug.text.tally import MEANINGS
 
-LEARNING = {"nll": "Training loss (nats a token)", "bleu": "Validation BLEU (greedy)"}
+LEARNING = {"nll": "Training loss (nats a token)", "valid_nll": "Validation loss (nats a token)"} | {
+    key: f"Validation {name} (greedy)" for key, name in METRIC_NAMES.items()
+}
 LATENT = {"kl": "KL to the real source (nats)", "gate": "Mean gate", "mu_variance": "Variance of μ across sentences"}
 
 
 def sweep(job: Sweep) -> str:
-    return render("sweep.html", name=job.name, **_sweep(job.measured))
+    chosen = {"hbar": choose_hbar([results(path, Measured) for path in job.auto])} if job.auto else {}
+    return render("sweep.html", name=job.name, **_sweep(job.measured, [job.used.model_copy(update=chosen)]))
 
 
 def report(
@@ -30,11 +38,15 @@ def report(
     entries: Sequence[Entry],
     base: Entry | None,
     comparisons: Sequence[Comparison],
-    verdict: Sequence[Statement],
+    verdict: Verdict,
+    tests: TestSets,
+    command: str,
 ) -> str:
     earlier = {title: results(path, Trained) for title, path in job.trainings.items()}
     systems = {entry.name: entry.trained[0] for entry in entries}
     scn = {title: trained for title, trained in (earlier | systems).items() if "gate" in trained.history[0]}
+    ranked = sorted(entries, key=lambda entry: entry is not verdict.challenger)
+    used = [entry.method for entry in ranked] + [results(path, Generated).method for path in job.synthetic.values()]
     points = analyses.projections(entries)
     return render(
         "report.html",
@@ -42,6 +54,15 @@ def report(
         settings=job.settings,
         entries=entries,
         verdict=verdict,
+        metric=job.metrics[0],
+        metrics=list(dict.fromkeys([*job.metrics, *ROUTINE])),
+        written=provenance.now(),
+        command=command,
+        sources=list(provenance.corpora(job)),
+        folder=RESULTS / job.name,
+        best=winner(entries, job.metrics[0]) if entries else None,
+        runs=[(run, record(run.model).finished[:10]) for run in job.runs],
+        translations=_translations(tests, ranked, base, job.metrics[0]) if base else {},
         tolerated=TOLERATED,
         Spread=Spread,
         untuned={
@@ -53,7 +74,7 @@ def report(
         tried_lines=TRIED_LINES,
         tallies=robustness.tallies(entries, job.synthetic),
         tally_meanings=MEANINGS,
-        **_sweep(job.measured),
+        **_sweep(job.measured, list(filter(None, used))),
         corpora=tables.corpora(job.synthetic),
         kept_quality=KEPT_QUALITY,
         latents=analyses.latents(entries),
@@ -77,15 +98,42 @@ def report(
     )
 
 
-def _sweep(artefacts: Sequence[Path]) -> dict[str, Any]:
+def _translations(tests: TestSets, entries: Sequence[Entry], base: Entry, metric: str) -> dict[str, dict[str, Any]]:
+    def output(entry: Entry, test: str) -> translations.Output:
+        lines = list(read_lines(entry.first.evaluated[test] / "translation.txt"))
+        return translations.Output(entry.name, lines, entry.statistics(test))
+
+    return {
+        one.name: translations.section(
+            one.text,
+            output(base, one.name),
+            [output(entry, one.name) for entry in entries if entry is not base],
+            metric,
+        )
+        for one in tests.sets
+        if base.name in one.systems
+    }
+
+
+def _sweep(artefacts: Sequence[Path], used: Sequence[Method]) -> dict[str, Any]:
+    """The examples open at the first of the `used` methods that was measured, if need be with another N."""
     measured = [results(path, Measured) for path in artefacts]
     chart = charts.sweep(tables.synthesis(measured), tables.entropies(measured)) if measured else None
     measured.sort(key=lambda one: (one.method.hbar is None, one.method.min_p or 0, one.method.hbar or 0))
-    return {"measured": measured, "sweep_chart": chart}
+    alike = (
+        one
+        for method in used
+        for one in sorted(measured, key=lambda one: one.method.samples != method.samples)
+        if (one.method.hbar, one.method.min_p) == (method.hbar, method.min_p)
+    )
+    return {"measured": measured, "sweep_chart": chart, "opened": next(alike, None)}
 
 
 def _curves(models: dict[str, Trained], panels: dict[str, str], x_label: str) -> str | None:
-    return charts.curves({title: one.history for title, one in models.items()}, panels, x_label) if models else None
+    """A statistic that no training has recorded gets no panel."""
+    histories = {title: one.history for title, one in models.items()}
+    known = {key: title for key, title in panels.items() if any(key in one[-1] for one in histories.values())}
+    return charts.curves(histories, known, x_label) if known else None
 
 
 def _stages(job: Report, entries: Sequence[Entry]) -> list[dict[str, Any]]:

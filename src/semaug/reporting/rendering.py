@@ -2,10 +2,13 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from semaug.settings.section import METRIC_NAMES
+from semaug.settings.section import ERROR_RATES, METRIC_NAMES
 from semaug.units import duration
 
-LATEX = str.maketrans({"_": r"\_", "–": "--", "∞": r"$\infty$"})  # a name holds only letters, digits and . _ + -
+LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "_&%#${}"}
+    | {"–": "--", "∞": r"$\infty$", "|": r"\textbar{}", "\\": r"\textbackslash{}", "~": r"\~{}", "^": r"\^{}"}
+)
 
 
 def render(template: str, **values: object) -> str:
@@ -23,7 +26,7 @@ def render(template: str, **values: object) -> str:
         "p": p_text,
         "latex": lambda text: text.translate(LATEX),
     }
-    environment.globals["metric_names"] = METRIC_NAMES
+    environment.globals |= {"metric_names": METRIC_NAMES, "error_rates": ERROR_RATES}
     return environment.get_template(template).render(values)
 
 

@@ -31,9 +31,9 @@ def scores(entries: Sequence[Entry], metrics: Sequence[str]) -> pd.DataFrame:
         )
         for entry in entries
         for run in entry.runs
-        for test, artefact in run.evaluated.items()
-        for found in [record(artefact).results]
+        for test in run.evaluated
         for metric in dict.fromkeys([*ALWAYS, *metrics])
+        for found in [record(run.holder(test, metric)).results]
     ]
     return pd.DataFrame(lines, columns=SCORE_COLUMNS).astype({"hbar": float})
 

@@ -63,8 +63,10 @@ def test_each_table_compares_the_systems_that_differ_in_its_setting(run):
     assert not (run.view["tables"] / "mono.tsv").exists()
     assert set(pd.read_csv(run.view["scores.tsv"], sep="\t")["metric"]) == {"bleu", "chrf", "mteval_v11b"}
     latex = (run.view["tables"] / "ablation.tex").read_text()
-    assert "no\\_kl & 0.5 & 0.5 & 0 &" in latex
-    assert {line.count("&") for line in latex.splitlines() if line.endswith("\\\\")} == {7}
+    assert "no\\_kl & scn & 0.5 & 0.5 & 0 &" in latex
+    assert {line.count("&") for line in latex.splitlines() if " & " in line} == {8}
+    assert "\\texttt{nrefs:1\\textbar{}case:mixed" in latex
+    assert "$\\hbar$" in (run.view["tables"] / "systems.tex").read_text()
 
 
 def test_time_includes_the_reverse_model_and_synthesis_only_where_they_are_needed(run):
@@ -96,7 +98,7 @@ def verdict(run, valid, test, on="held"):
     for one in run.jobs[report].runs:
         right = test.get(one.entry, (10, 10))[one.seed - 1]
         scores, statistics = scored(references[:right] + ["a b c d e"] * (30 - right), [references], "de", ["bleu"])
-        write_json(one.evaluated[on] / "statistics.json", statistics)
+        write_json(file := one.evaluated[on] / "statistics.json", read_json(file) | statistics)
         for artefact, changes in ((one.validated, {"bleu": valid.get(one.entry, 10)}), (one.evaluated[on], scores)):
             made = read_json(artefact / "artefact.json")
             made["results"] |= changes
@@ -109,7 +111,7 @@ def verdict(run, valid, test, on="held"):
     build_artefact(run, report)
     text = (report / "verdict.txt").read_text()
     opening = re.search(r'class="verdict">(.*?)</div>', run.view["report.html"].read_text(), re.DOTALL)[1]
-    assert html.unescape(re.sub("<.*?>", "", opening)).strip() == text.strip()
+    assert html.unescape(re.sub("<.*?>", "", opening.replace("<li>", "- "))).strip() == text.strip()
     return text
 
 
@@ -119,15 +121,15 @@ def verdict(run, valid, test, on="held"):
         (
             {"scn": 12},
             {"scn": (25, 24), "no_kl": (30, 30)},
-            "^scn scores highest .* ahead.*is more than noise.*the same 2 updates",
+            "^scn scores best .* ahead.*is more than noise.*the same 2 updates",
         ),
-        ({"scn": 12}, {"scn": (30, 14)}, "^scn scores highest .*ahead.*may be noise"),
+        ({"scn": 12}, {"scn": (30, 14)}, "^scn scores best .*ahead.*may be noise.*Use more seeds"),
         (
             {"baseline": 12, "longer": 11},
             {"longer": (9, 9)},
-            "^Nothing scores above baseline.*longer is .* behind.*may be noise.*not at equal",
+            "^Nothing beats baseline.*longer is .* behind.*may be noise.*not at equal",
         ),
-        ({}, {"baseline": (0, 0)}, "baseline is below its starting point's 50"),
+        ({}, {"baseline": (0, 0)}, "baseline is worse than its starting point's 50"),
     ],
 )
 def test_the_verdict_chooses_on_validation_data_and_tells_gain_from_noise(run, valid, test, says):
@@ -138,6 +140,13 @@ def marks(run):
     """How many gains are bold in the page, and how many have a dagger in LaTeX."""
     page, latex = run.view["report.html"].read_text(), (run.view["tables"] / "systems.tex").read_text()
     return page.count('class="sure"'), latex.count("dagger$")
+
+
+def test_a_significant_loss_does_not_look_like_a_gain(run):
+    assert "That loss is more than noise" in verdict(run, {"scn": 12}, {"scn": (0, 0)})
+    assert marks(run) == (0, 0)
+    assert run.view["report.html"].read_text().count('class="loss"') == 1
+    assert (run.view["tables"] / "systems.tex").read_text().count("{worse}") == 1
 
 
 def test_a_set_that_trained_or_chose_the_model_is_counted_and_gets_no_verdict(run):
