@@ -20,6 +20,8 @@ rule download_file:
 
 rule import_model:
     """Copy a pretrained model into the store. It runs here, since compute nodes may have no network."""
+    input:
+        downloads=experiment.input(Import, "fitting"),
     output:
         directory(experiment.output(Import)),
     log:

@@ -29,6 +29,7 @@ rule write_report:
     """Write scores.tsv and report.html."""
     input:
         systems=experiment.input(Report, "runs", "untuned"),
+        cleaning=experiment.input(Report, "cleaning"),
         models=experiment.input(Report, "trainings"),
         corpora=experiment.input(Report, "prepared", "mono", "adopted", "synthetic"),
         downloads=experiment.input(Report, "tests"),

@@ -25,6 +25,8 @@ set-resources:
   measure_samples: {gpu: 1}
   validate_system: {gpu: 1}
   score_system: {gpu: 1}
+  translate_validation: {gpu: 1}
+  score_comet: {gpu: 1}
   measure_variants: {gpu: 1}
   diagnose_latents: {gpu: 1}
 
@@ -42,6 +44,8 @@ set-threads:
   measure_samples: 2
   validate_system: 2
   score_system: 2
+  translate_validation: 2
+  score_comet: 2
   measure_variants: 2
   diagnose_latents: 2
 

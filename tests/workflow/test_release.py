@@ -142,5 +142,5 @@ def test_finished_work_is_found_again_and_stays_as_it_is(here, cached):
     before = {file: file.read_bytes() for file in Path().rglob("*.*") if file.is_file()}
     cheap = {"measure_samples", "validate_system", "score_system", "measure_variants", "diagnose_latents"}
     jobs = jobs_of(".", *["--config", "shared_cache=cache"] * cached)
-    assert set(jobs) <= cheap | {"write_sweep", "write_report"}
+    assert set(jobs) <= cheap | {"list_dropped", "write_sweep", "write_report"}
     assert [file for file, content in before.items() if file.read_bytes() != content] == []

@@ -85,11 +85,11 @@ def test_a_finished_model_that_snakemake_deletes_is_not_trained_again(here):
 
 def test_a_forced_stage_is_not_fetched(cache):
     jobs = jobs_of(".", "--forcerun", "synthesize")
-    assert (jobs["sample_shard"], jobs["train_system"], jobs["fetch_shared"]) == (2, 2, 9)
+    assert (jobs["sample_shard"], jobs["train_system"], jobs["fetch_shared"]) == (2, 2, 10)
 
 
 def test_another_folder_fetches_everything_and_computes_nothing(cache, again):
-    assert jobs_of(".") == {"fetch_shared": 16, "write_sweep": 1, "write_report": 1}
+    assert jobs_of(".") == {"fetch_shared": 17, "write_sweep": 1, "write_report": 1}
     semaug(".", "run", "--cores", "2")
     for name in ("scores.tsv", "models/scn/weights.safetensors", "synthetic/train.en.gz"):
         assert Path("results/toy", name).read_bytes() == (again / "results/toy" / name).read_bytes()
@@ -99,7 +99,7 @@ def test_another_folder_fetches_everything_and_computes_nothing(cache, again):
 def test_a_purged_entry_is_computed_with_what_follows_it(cache):
     next(cache.glob("trained-*-scn-*/model/weights.safetensors")).write_bytes(b"short")
     computed = {"train_system": 1, "validate_system": 1, "score_system": 1, "write_sweep": 1, "write_report": 1}
-    assert jobs_of(".") == computed | {"fetch_shared": 13}
+    assert jobs_of(".") == computed | {"fetch_shared": 14}
 
 
 def test_an_entry_that_was_made_from_another_training_of_its_parent_is_not_used(cache):

@@ -68,6 +68,7 @@ class Report(Job):
     tests: dict[str, Dataset]
     mono: list[Path]
     adopted: list[Path]
+    cleaning: dict[str, Path]  # the artefacts with a table of dropped pairs, by its name in the view
     trainings: dict[str, Path]  # the trainings that are no system's last, by title
     measured: list[Path]
     synthetic: dict[str, Path]

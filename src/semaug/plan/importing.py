@@ -7,7 +7,7 @@ from semaug.inputs.origins import Origin
 from semaug.jobs.importing import Fitting, Import
 from semaug.plan.builder import Builder
 from semaug.plan.needs import Estimates, importing
-from semaug.plan.preparation import _dataset, monolingual
+from semaug.plan.preparation import dataset_of, monolingual
 
 
 def imported(builder: Builder, key: str) -> tuple[Path, int]:
@@ -32,7 +32,7 @@ def _fitting(builder: Builder, origin: Origin) -> Fitting | None:
         return None
     asked = origin.extend and "merges" in config.given.get("subwords", {})
     return Fitting(
-        pairs=[_dataset(builder, "data.train", at.corpus(config.source, config.target)) for at in config.data.train],
+        pairs=[dataset_of(builder, "data.train", at.corpus(config.source, config.target)) for at in config.data.train],
         mono=(monolingual(builder, "source_mono"), monolingual(builder, "mono")),
         merges=config.subwords.merges if asked else None,
     )

@@ -19,6 +19,7 @@ STEPS = {
     "prepared": {"conventions": True, "clean": True, "subwords": {"method", "merges", "codes", "vocabulary"}},
     "trained": dict.fromkeys(("directions", "seed", "init", "training", "objective"), True),
     "generated": dict.fromkeys(("method", "seed"), True),
+    "filtered": dict.fromkeys(("drop", "keep"), True),
     "chosen": {"metric": True},
 }
 TEXTS = {
@@ -81,17 +82,18 @@ def _data(job: Job, done: Collection[Path]) -> Iterator[str]:
 
 
 def _scores(plan: Plan, run: Run, done: Collection[Path]) -> Iterator[str]:
-    sets = {"Validation data, which chose the model": run.validated}
-    sets |= {f"Test set {_text(name)}": path for name, path in run.evaluated.items()}
-    for title, path in sets.items():
-        if path in done:
+    for test in (None, *run.evaluated):
+        if (path := run.holder(test, "bleu")) in done:
+            title = f"Test set {_text(test)}" if test else "Validation data, which chose the model"
             job, found = plan.jobs[path].__dict__, record(path).results
             names = _names([job["test"]] if "test" in job else job["valid"])
             seen = f", {found['seen_share']:.1%} of them seen before" * bool(found["seen_share"])
             search = f"a beam of {run.search.beam} and a length penalty of {run.search.length_penalty}"
             yield f"- {title} ({names}; {found['lines']:,} lines{seen}), with {search}:"
             for metric in dict.fromkeys(["bleu", "chrf", *plan.config.metrics]):
-                yield f"  - {METRIC_NAMES[metric]} {found[metric]:.1f} `{found[f'{metric}_signature']}`"
+                if (holder := run.holder(test, metric)) in done:
+                    found = record(holder).results
+                    yield f"  - {METRIC_NAMES[metric]} {found[metric]:.1f} `{found[f'{metric}_signature']}`"
 
 
 def _settings(job: Job) -> str:

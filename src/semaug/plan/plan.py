@@ -9,6 +9,7 @@ from semaug.jobs.base import Job, Needs
 from semaug.jobs.generate import Generate
 from semaug.jobs.report import Report, Run, Sweep
 from semaug.jobs.train import Train
+from semaug.plan import cleaning
 from semaug.plan.branch import Branch
 from semaug.plan.recipe import Recipe, Recipes
 from semaug.plan.runs import recipes_of, run, suffix
@@ -17,6 +18,7 @@ from semaug.settings.config import Config
 from semaug.settings.decoding import Beam, Method
 from semaug.settings.systems import SHARED, System, built_in
 from semaug.store.paths import RESULTS
+from semaug.text.dropped import TABLE
 
 # The experiment's own synthetic corpora, which it has whatever its systems use.
 OWN = System(name="synthesis", steps={name: SHARED[name] for name in ("synthetic", "synthetic-mono")})
@@ -40,6 +42,9 @@ class Plan:
         if config.data.source_mono and generated and not any(job.mono and not job.side for job in generated):
             raise SemaugError("config: no system learns from data.source_mono. Add semaug to systems, or remove it.")
 
+        self._cleaning = cleaning.tables(own, self._recipes, runs)
+        self.view |= {name: artefact / TABLE for name, artefact in self._cleaning.items()}
+
         # Systems whose pairs all come from elsewhere do not wait for the reverse model.
         elsewhere = self._of("generated", "adopted") and not any("reverse" in recipe.results for recipe in recipes)
         taught = [one for one in runs if elsewhere and own.teachers(one.model)]
@@ -54,7 +59,7 @@ class Plan:
         )
         self.targets = {
             "download": self._of("downloaded"),
-            "prepare": list(dict.fromkeys([*prepared, *self._of("prepared", "monolingual")])),
+            "prepare": list(dict.fromkeys([*prepared, *self._of("prepared", "monolingual", "listed")])),
             "reverse": teachers,
             "sweep": sweep,
             "synthesize": [*sweep, *self._synthetic.values()],
@@ -173,6 +178,7 @@ class Plan:
             tests=self._own.corpora.tests,
             mono=self._of("monolingual"),
             adopted=self._of("adopted"),
+            cleaning=self._cleaning,
             trainings=self._trainings(runs, [*measured, *synthetic.values()]),
             measured=measured,
             synthetic=synthetic,

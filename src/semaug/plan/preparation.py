@@ -24,10 +24,10 @@ PAIRS_TO_TOKENIZE = 5_000_000  # in one shard
 def monolingual(builder: Builder, key: str) -> list[Dataset]:
     """The files of `data.mono` or `data.source_mono`. Each line is the target of a pair with a blank source."""
     code = builder.config.target if key == "mono" else builder.config.source
-    return [_dataset(builder, f"data.{key}", Monolingual(path, code)) for path in getattr(builder.config.data, key)]
+    return [dataset_of(builder, f"data.{key}", Monolingual(path, code)) for path in getattr(builder.config.data, key)]
 
 
-def _dataset(builder: Builder, key: str, corpus: Text) -> Dataset:
+def dataset_of(builder: Builder, key: str, corpus: Text) -> Dataset:
     try:
         here, downloads = localised(corpus, builder.add)
         return Dataset.downloaded(here, downloads) if downloads else Dataset.scan(here)
@@ -63,7 +63,7 @@ class Preparation:
         self.prepared = self._prepare(codecs)
 
     def scan(self, key: str, place: Location) -> Dataset:
-        return _dataset(self._builder, f"data.{key}", place.corpus(self._config.source, self._config.target))
+        return dataset_of(self._builder, f"data.{key}", place.corpus(self._config.source, self._config.target))
 
     def listing(self, aligned: Path | None) -> Path:
         """The table of the pairs that preparing dropped, and then the filter `aligned`."""
@@ -104,7 +104,7 @@ class Preparation:
         )
 
     def _codes(self, path: str) -> Dataset:
-        codes = _dataset(self._builder, "subwords.reuse", Monolingual(path))
+        codes = dataset_of(self._builder, "subwords.reuse", Monolingual(path))
         if not codes.downloads:  # a fault shows now, and not after tokenising
             parse_codes((line for _, line in codes.pairs()), path)
         return codes

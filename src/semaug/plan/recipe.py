@@ -9,6 +9,7 @@ from semaug.jobs.filter import Filter
 from semaug.jobs.generate import Generate
 from semaug.jobs.train import Choose, Mixture, Train
 from semaug.plan.branch import SIDES, Branch, Model
+from semaug.plan.scores import scored
 from semaug.settings.config import Config
 from semaug.settings.decoding import HBAR, Beam, Method, Sample
 from semaug.settings.section import unknown_key, validated
@@ -306,8 +307,9 @@ class Recipe:
         models = [self.model(name, reading=0) for name in step.models]
         if any(model.prepared != self.branch.prepared or not model.settings for model in models):
             self._fail("the models to choose from must be trained here, with this system's subwords")
-        paths = {model.path: self.branch.validate(model) for model in models}
-        fields = {"models": list(paths), "validated": list(paths.values()), "metric": self._config.metrics[0]}
+        metric = self._config.metrics[0]
+        paths = {model.path: scored(self.branch.builder, self.branch.validate(model), metric) for model in models}
+        fields = {"models": list(paths), "validated": list(paths.values()), "metric": metric}
         return models[0]._replace(
             path=self.branch.builder.add(Choose, label, Needs(), **fields),
             reads=set.intersection(*(model.reads for model in models)),

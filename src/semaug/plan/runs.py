@@ -7,7 +7,7 @@ import yaml
 from xxhash import xxh3_64_hexdigest
 
 from semaug.errors import SemaugError
-from semaug.jobs.evaluate import Validate
+from semaug.jobs.evaluate import Score, Validate
 from semaug.jobs.report import Run
 from semaug.plan import variants
 from semaug.plan.branch import Branch
@@ -68,7 +68,9 @@ def run(recipe: Recipe, with_variants: bool) -> Run:
         synthetic=min(generated, key=lambda job: (-job.side, bool(job.mono))).path if generated else None,
         made_from=[job.path for job in lineage if job.stage not in PREPARING and job not in spare],
         unaided={
-            job.label: job.path for job in lineage if isinstance(job, Validate) and not branch.has_synthetic(job.model)
+            job.label: job.path
+            for job in lineage
+            if isinstance(job, Validate | Score) and not branch.has_synthetic(job.path)
         },
         search=config.decode,
         validated=branch.validate(model),

@@ -9,7 +9,7 @@ from semaug.jobs.evaluate import ROUTINE, TRIED_LINES
 from semaug.jobs.generate import Generated, Measured
 from semaug.jobs.report import Report, Sweep
 from semaug.jobs.train import Trained
-from semaug.reporting import analyses, charts, provenance, robustness, tables, translations, variants
+from semaug.reporting import analyses, charts, cleaning, provenance, robustness, tables, translations, variants
 from semaug.reporting.comparisons import Comparison
 from semaug.reporting.entries import TOLERATED, Entry, Spread, winner
 from semaug.reporting.rendering import render
@@ -92,8 +92,7 @@ def report(
         earlier_chart=_curves(earlier, LEARNING, "update"),
         systems_chart=_curves(systems, LEARNING, "further update"),
         prepared=record(job.prepared),
-        mono=list(map(record, job.mono)),
-        adopted=list(map(record, job.adopted)),
+        cleaning=cleaning.section(job.prepared, cleaning.texts(job.cleaning, job.mono, job.adopted)),
         stages=_stages(job, entries),
     )
 
@@ -138,7 +137,7 @@ def _curves(models: dict[str, Trained], panels: dict[str, str], x_label: str) ->
 
 def _stages(job: Report, entries: Sequence[Entry]) -> list[dict[str, Any]]:
     stages = {
-        "Prepare": [job.prepared, *job.mono, *job.adopted],
+        "Prepare": [job.prepared, *job.mono, *job.adopted, *job.cleaning.values()],
         **{f"Training {title}": [path] for title, path in job.trainings.items()},
         "Measuring samples": job.measured,
         "Synthesis": list(job.synthetic.values()),

@@ -30,7 +30,15 @@ TARGETS = {
     "sweep": ["measure_samples"],
     "synthesize": ["sample_shard", "merge_shards", "adopt_pairs", "filter_pairs"],
     "train": ["train_start", "train_system", "choose_model"],
-    "evaluate": ["validate_system", "score_system", "measure_variants", "diagnose_latents"],
+    "evaluate": [
+        "validate_system",
+        "score_system",
+        "translate_validation",
+        "score_translation",
+        "score_comet",
+        "measure_variants",
+        "diagnose_latents",
+    ],
     "report": ["write_sweep", "write_report"],
 }
 SHOWING = ("show_file", "show_folder")

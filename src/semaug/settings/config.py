@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, field_validator, model_validator
 
 from semaug.errors import SemaugError
+from semaug.settings.comet import Comet
 from semaug.settings.corpora import Cleaning, Data, Segmentation
 from semaug.settings.decoding import BLOCK, HBAR, MinP, Sample, Search, Threshold
 from semaug.settings.presets import with_defaults
@@ -34,7 +35,7 @@ from semaug.settings.shapes import PresetShape
 from semaug.settings.systems import System, expand
 from semaug.settings.training import Engine, Training
 
-UNKEYED = {"device", "engine", "shards", "shared_cache", "custom"}  # the settings that change no result
+UNKEYED = {"device", "engine", "shards", "shared_cache", "custom", "comet"}  # in no key as they are written
 MOST_SHARDS = 5_000
 MOST_RUNS = 1_000  # systems, times their values of ħ, N and seed
 
@@ -100,6 +101,7 @@ class Config(Section):
     decode: Search
     as_is: bool = False  # lines go to a model whole and unchanged
     metrics: OneOrMore[Metric] = Field(default=["bleu"])
+    comet: Comet = Comet()
     device: Device = "auto"
     precision: Precision = "auto"
     engine: Engine = Engine()

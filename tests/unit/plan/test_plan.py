@@ -120,7 +120,7 @@ def new_stages(config, changed):
 
 
 SAMPLING = {"validated", "measured", "sweep", "shards", "generated", "system", "evaluated", "report"}
-EVERYTHING = SAMPLING | {"tokenized", "prepared", "reverse", "start"}
+EVERYTHING = SAMPLING | {"tokenized", "prepared", "listed", "reverse", "start"}
 
 
 @pytest.mark.parametrize(
@@ -222,7 +222,7 @@ def test_without_hbar_nothing_is_synthesised(config):
     stages = {
         stage(job) for job in Plan(parse_config(config | {"hbar": [], "systems": ["baseline", "rdrop"]})).jobs.values()
     }
-    assert stages == {"tokenized", "prepared", "start", "system", "validated", "evaluated", "report"}
+    assert stages == {"tokenized", "prepared", "listed", "start", "system", "validated", "evaluated", "report"}
 
 
 def test_only_long_jobs_compile(config):

@@ -180,3 +180,15 @@ def test_the_threshold_follows_the_share_of_misaligned_pairs(misaligned):
 
 def test_models_that_have_learnt_nothing_decide_nothing():
     assert threshold(ratios(np.random.default_rng(0).normal(5, 0.3, (3, 1000)))) is None
+
+
+def test_the_view_has_the_tables_and_the_report_their_examples(config):
+    write_corpus("train", [*PAIRS, NOISE["mojibake"]])
+    steps = {"back": {"generate": {"by": "reverse", "from": "target"}}, "sound": {"filter": {"pairs": "back"}}}
+    config = with_steps(config, **steps, model={"train": {"data": ["real", "sound"]}})
+    plan = plan_of(config | {"clean": {"mojibake": True, "misaligned": True}})
+    build_artefact(plan, plan.view["report.html"].parent)
+    assert plan.view["cleaning/dropped.tsv.gz"].is_file()
+    assert plan.view["cleaning/sound-for-mine.tsv.gz"].is_file()
+    page = plan.view["report.html"].read_text()
+    assert [text for text in ("fÃ¼nf", "dropped: misaligned", "dropped: repeats") if text not in page] == []
