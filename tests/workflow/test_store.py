@@ -1,6 +1,5 @@
 """Keeping the store sound over time and between users: purges, the shared cache, status and clean."""
 
-import os
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -126,12 +125,13 @@ def test_publishers_that_race_over_a_damaged_entry_leave_one_whole_entry(here):
     Path("cache").mkdir()
     plan = make(toy_config(here, shared_cache="cache"), "prepare")
     job = plan.jobs[plan.targets["prepare"][0]]
+    entries = sorted(Path("cache").iterdir())
     for _ in range(10):
         (job.shared / "corpus.json").unlink()
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(publish, [job] * 4))
         assert whole_record(job.shared) == record(job.path)
-        assert os.listdir("cache") == [job.shared.name]  # noqa: PTH208
+        assert sorted(Path("cache").iterdir()) == entries
 
 
 def test_status_names_the_setting_that_reruns_each_stage(again, monkeypatch):

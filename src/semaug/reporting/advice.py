@@ -5,6 +5,7 @@ from statistics import fmean
 
 import yaml
 
+from semaug.jobs.prepare import Monolingual
 from semaug.jobs.report import Report
 from semaug.jobs.train import Train, Trained
 from semaug.reporting.entries import Entry, difference, leader, overlap, winner
@@ -81,7 +82,7 @@ def _curves(job: Report, entries: Sequence[Entry]) -> Iterator[str]:
 
 def _monolingual(job: Report, entries: Sequence[Entry]) -> Iterator[str]:
     corpus = record(job.prepared)
-    if not any(record(path).settings["side"] for path in job.mono):
+    if not any(Monolingual.model_validate(record(path).settings).side for path in job.mono):
         text = f"text in the target language, {corpus.settings['target']}, as data.mono"
         yield f"Add {text}. This run had none, so its targets were only those of {corpus.results['kept']:,} pairs."
     elif all(entry.first.real_share is None for entry in entries):

@@ -39,7 +39,7 @@ def test_it_runs_and_the_verdict_names_the_best_model_its_cost_and_where_the_gai
 
     verdict, best = (report / "verdict.txt").read_text(), max(scores, key=scores.get)
     assert f"The best model is {best}: results/toy/models/best" in verdict
-    assert "from synthetic pairs" in verdict
+    assert ("and its synthetic pairs" in verdict) == (scores["semaug"] > scores["baseline"])  # a loss is not split
     assert "baseline-equal-cost, made in" in verdict
     assert len({(plan.view[f"models/{name}"] / "weights.safetensors").read_bytes() for name in ("best", best)}) == 1
     assert set(pd.read_csv(plan.view["synthesis.tsv"], sep="\t")["min_p"].dropna()) == {0, 0.03}

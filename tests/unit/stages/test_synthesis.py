@@ -94,7 +94,8 @@ def test_monolingual_text_is_cleaned_and_keeps_characters_that_have_no_id(config
 
 
 def test_the_most_probable_sample_is_ranked_by_its_mean_or_its_sum():
-    facts = np.array([[(-6, 3, 0, False), (-8, 8, 0, False), (-7, 2, 0, False)]], FACTS)
+    facts = np.zeros((1, 3), FACTS)
+    facts["log_probability"], facts["steps"] = [-6, -8, -7], [3, 8, 2]
     assert [most_probable_first(facts, rank).tolist() for rank in ("mean", "sum")] == [[[1, 0, 2]], [[0, 2, 1]]]
 
 
