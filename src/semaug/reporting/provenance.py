@@ -11,6 +11,7 @@ from typing import Any
 
 from semaug.files import workflow_folder
 from semaug.inputs.datasets import Dataset
+from semaug.jobs.prepare import Monolingual
 from semaug.jobs.report import Report
 from semaug.store.records import record
 
@@ -37,7 +38,12 @@ def corpora(job: Report) -> Iterator[dict[str, Any]]:
     roles = [("Training", prepared["train"]), ("Validation", prepared["valid"])]
     roles += [(f"Test set {name}", [dataset]) for name, dataset in job.tests.items()]
     for settings in (record(path).settings for path in job.mono):
-        roles.append((f"Monolingual, {prepared['target' if settings['side'] else 'source']}", settings["texts"]))
+        roles.append(
+            (
+                f"Monolingual, {prepared['target' if Monolingual.model_validate(settings).side else 'source']}",
+                settings["texts"],
+            )
+        )
     roles += [("Synthetic pairs from elsewhere", record(path).settings["corpora"]) for path in job.adopted]
     distinct = {(role, one.digest): one for role, found in roles for one in map(Dataset.model_validate, found)}
     for (role, digest), one in distinct.items():

@@ -7,6 +7,8 @@ from toys import make, number_pairs, plan_of, results, semaug, toy_config, write
 from semaug import SemaugError, load
 from semaug.jobs.generate import Generate
 from semaug.jobs.train import Train
+from semaug.reporting.advice import synthetic_gain
+from semaug.reporting.entries import Entry
 
 
 @pytest.fixture
@@ -40,6 +42,9 @@ def test_it_runs_and_the_verdict_names_the_best_model_its_cost_and_where_the_gai
     verdict, best = (report / "verdict.txt").read_text(), max(scores, key=scores.get)
     assert f"The best model is {best}: results/toy/models/best" in verdict
     assert ("and its synthetic pairs" in verdict) == (scores["semaug"] > scores["baseline"])  # a loss is not split
+    _, recipe, _ = Entry.all(plan.jobs[report].runs)
+    unaided = max(results(path)["bleu"] for path in recipe.first.unaided.values())
+    assert synthetic_gain(recipe, "bleu") == pytest.approx(scores["semaug"] - unaided)
     assert "baseline-equal-cost, made in" in verdict
     assert len({(plan.view[f"models/{name}"] / "weights.safetensors").read_bytes() for name in ("best", best)}) == 1
     assert set(pd.read_csv(plan.view["synthesis.tsv"], sep="\t")["min_p"].dropna()) == {0, 0.03}
