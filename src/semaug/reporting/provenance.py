@@ -37,13 +37,8 @@ def corpora(job: Report) -> Iterator[dict[str, Any]]:
     prepared = record(job.prepared).settings
     roles = [("Training", prepared["train"]), ("Validation", prepared["valid"])]
     roles += [(f"Test set {name}", [dataset]) for name, dataset in job.tests.items()]
-    for settings in (record(path).settings for path in job.mono):
-        roles.append(
-            (
-                f"Monolingual, {prepared['target' if Monolingual.model_validate(settings).side else 'source']}",
-                settings["texts"],
-            )
-        )
+    for mono in (Monolingual.model_validate(record(path).settings) for path in job.mono):
+        roles.append((f"Monolingual, {prepared['target' if mono.side else 'source']}", mono.texts))
     roles += [("Synthetic pairs from elsewhere", record(path).settings["corpora"]) for path in job.adopted]
     distinct = {(role, one.digest): one for role, found in roles for one in map(Dataset.model_validate, found)}
     for (role, digest), one in distinct.items():
