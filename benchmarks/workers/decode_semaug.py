@@ -15,7 +15,7 @@ from semaug.ops.devices import keep_freed_memory
 from semaug.pretrained.opening import open_translator
 from semaug.settings.decoding import Beam, Sample
 
-TRIALS = 2
+TRIALS = {"cuda": 2, "cpu": 4}  # the best counts, as of CTranslate2's settings
 COMPILING = 256  # lines that are decoded beside other workers, and so must take little memory
 
 
@@ -52,7 +52,7 @@ def measure(task: Task) -> object:
     wait_until_alone()
     search(sentences.take(np.arange(task.warm_up)))
     trials = []
-    for _ in range(TRIALS):
+    for _ in range(TRIALS[task.device]):
         began = time.perf_counter()
         found = search(sentences)
         seconds = time.perf_counter() - began

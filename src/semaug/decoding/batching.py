@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from semaug.data.packing import lay_out
@@ -20,6 +21,7 @@ from semaug.models.network import Network, aligned
 from semaug.models.rows import Rows
 from semaug.ops.devices import return_freed_memory
 from semaug.ops.graphs import CaptureError
+from semaug.ops.linear import packing
 
 CPU_BYTES = 1 << 29  # for each worker
 CPU_HYPOTHESES = 768  # more no longer fit the processor's caches
@@ -49,12 +51,15 @@ def decode(
     languages: Sequence[int] = (),
 ) -> Hypotheses:
     """The hypotheses of `sentences`, in their order. They may hold placeholders only if that is asked for."""
+    fits = network.device.type == "cpu" and sum(weight.nbytes for weight in network.parameters()) <= CPU_BYTES
+    packed: dict[Tensor, Tensor] | None = {} if fits else None
 
     @torch.inference_mode()
     def run(batch: Ints, pace: Pace) -> Hypotheses:
         source = one_a_row(sentences.take(batch), network.device, 1 if pace is PLAIN else REPLAYED_WIDTHS)
-        stepper = Stepper(network, source, search.group, search.most_steps(batch), placeholders, languages)
-        return finish(Batch(search, stepper, batch), pace)
+        with packing(packed):
+            stepper = Stepper(network, source, search.group, search.most_steps(batch), placeholders, languages)
+            return finish(Batch(search, stepper, batch), pace)
 
     def solve(batch: Ints) -> list[Hypotheses]:
         """In halves if memory runs out, and without graphs if one fails."""
@@ -70,7 +75,7 @@ def decode(
 
     order = np.argsort(-sentences.lengths, kind="stable")
     workers = 1 if replays else _workers(network, len(order) * search.group)
-    batches = list(_batches(network, sentences.lengths, order, search.group, math.ceil(len(order) / workers)))
+    batches = list(_batches(network, sentences.lengths, order, search.group, workers))
     if replays and batches:
         replays.check(type(search), lambda pace, shift: run(np.roll(order[-PROBED:], shift), pace))
     parts = [found for solved in _on_workers(solve, batches, workers) for found in solved]
@@ -97,11 +102,14 @@ def _on_workers(solve: Callable[[Ints], list[Hypotheses]], batches: list[Ints], 
         torch.set_num_threads(threads)  # which later threads start with
 
 
-def _batches(network: Network, lengths: Ints, waiting: Ints, group: int, most: int) -> Iterator[Ints]:
+def _batches(network: Network, lengths: Ints, waiting: Ints, group: int, workers: int) -> Iterator[Ints]:
+    """As many for each worker, and of about one size, so that none is left to finish alone."""
+    made = 0
     while len(waiting):
-        size = min(most, _capacity(network, int(lengths[waiting[0]]), group))
+        left = math.ceil(len(waiting) / _capacity(network, int(lengths[waiting[0]]), group))
+        size = math.ceil(len(waiting) / (left + -(made + left) % workers))
         yield waiting[:size]
-        waiting = waiting[size:]
+        waiting, made = waiting[size:], made + 1
 
 
 def _capacity(network: Network, length: int, group: int) -> int:

@@ -25,7 +25,7 @@ def rectified(layer: Linear, x: Tensor) -> Tensor:
     """`relu(layer(x))`"""
     if _decodes(x) and trusted(_product_and_relu, x.device, x.dtype, *layer.weight.shape):
         return _in_epilogue(x, layer.weight, layer.bias)
-    return relu(layer(x))
+    return relu(layer(x), inplace=_decodes(x))
 
 
 def _decodes(x: Tensor) -> bool:

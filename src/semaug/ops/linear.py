@@ -1,18 +1,38 @@
 """Products with a matrix of weights.
 
 In float32 on a CPU, torch calls MKL, which leaves AVX-512 unused on AMD's processors. oneDNN, which torch ships too
-and already uses for bfloat16, uses it on both makers'. Without AVX-512, MKL is the faster.
+and already uses for bfloat16, uses it on both makers'. Without AVX-512, MKL is the faster, unless the weights are
+packed.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 ALIGNMENT = 64  # logits come in a multiple of this many, which matrix kernels and the searches like
-ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+VECTORS = torch.backends.cpu.get_cpu_capability() if torch.backends.mkldnn.is_available() else None
+ONEDNN, PACKS = VECTORS == "AVX512", VECTORS in ("AVX2", "AVX512")
 WORTH_ONEDNN = 1 << 23  # multiplications; it prepares a kernel for each new shape
+READING = 32  # a product with fewer rows takes as long, since it waits for the weights
+
+_packed: ContextVar[dict[Tensor, Tensor] | None] = ContextVar("packed", default=None)
+
+
+@contextmanager
+def packing(packed: dict[Tensor, Tensor] | None) -> Iterator[None]:
+    """Keep weights in `packed` in the layout that a CPU's products otherwise copy them into each time.
+
+    It is for inference in this thread, and the weights must not change for as long as `packed` is used.
+    """
+    token = _packed.set(packed if PACKS else None)
+    try:
+        yield
+    finally:
+        _packed.reset(token)
 
 
 def compute_dtype(x: Tensor) -> torch.dtype:
@@ -22,10 +42,15 @@ def compute_dtype(x: Tensor) -> torch.dtype:
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    eager_cpu = x.is_cpu and not torch.compiler.is_compiling()
-    if eager_cpu and ONEDNN and x.numel() * len(weight) >= WORTH_ONEDNN and compute_dtype(x) == torch.float32:
-        product: Tensor = _OneDNN.apply(x, weight, bias)  # type: ignore[no-untyped-call]
-        return product
+    if x.is_cpu and not torch.compiler.is_compiling() and compute_dtype(x) == torch.float32:
+        packed, work = _packed.get(), x.numel() * len(weight)
+        if packed is not None and max(work, READING * weight.numel()) >= WORTH_ONEDNN:
+            if weight not in packed:
+                packed[weight] = torch.ops.mkldnn._reorder_linear_weight(weight, 256)
+            return _by_onednn(x, packed[weight], bias)
+        if ONEDNN and work >= WORTH_ONEDNN:
+            product: Tensor = _OneDNN.apply(x, weight, bias)  # type: ignore[no-untyped-call]
+            return product
     return nn.functional.linear(x, weight, bias)
 
 
@@ -36,12 +61,17 @@ class Linear(nn.Linear):
         return linear(input, self.weight, self.bias) if self.in_loop is None else self.in_loop(input)
 
 
+def _by_onednn(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    product: Tensor = torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
+    return product
+
+
 class _OneDNN(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
         x = x.contiguous()  # as a factor of the backward pass, a slice would take a kernel 300 times slower
         ctx.save_for_backward(x, weight)
-        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+        return _by_onednn(x, weight, bias)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:

@@ -9,6 +9,7 @@ from toys import NO_TEXT, learn_codec, network, sentences
 
 from semaug import SemaugError, load
 from semaug.data.ragged import Ragged
+from semaug.decoding import batching
 from semaug.decoding import stepper as stepper_module
 from semaug.decoding.batching import decode, one_a_row
 from semaug.decoding.beam import BeamSearch, length_penalty
@@ -16,6 +17,7 @@ from semaug.decoding.stepper import BANNED
 from semaug.decoding.translator import Translator
 from semaug.models.ensemble import Ensemble
 from semaug.models.folder import Model
+from semaug.ops import linear as products
 from semaug.ops import noise as counters
 from semaug.ops.gate import choose
 from semaug.settings.decoding import Sample
@@ -221,6 +223,31 @@ def test_several_workers_find_what_one_does_and_leave_the_threads_as_they_were(m
     finally:
         torch.set_num_threads(1)
     assert (found.ids.tolist(), threads) == (expected.ids.tolist(), {(0, 1), (1, 1)})
+
+
+@pytest.mark.parametrize(("workers", "sizes"), [(1, [43, 43, 42]), (2, [32] * 4), (3, [43, 43, 42]), (8, [16] * 8)])
+def test_workers_get_equal_shares_of_the_sentences(monkeypatch, workers, sizes):
+    monkeypatch.setattr(batching, "CPU_HYPOTHESES", 48 * 4)
+    batches = list(batching._batches(network(), np.full(128, 5), np.arange(128), 4, workers))
+    assert (list(map(len, batches)), np.concatenate(batches).tolist()) == (sizes, list(range(128)))
+
+
+@pytest.mark.skipif(not products.PACKS, reason="this processor's products do not pack weights")
+def test_packed_weights_find_what_plain_ones_do_and_follow_a_change(model, monkeypatch):
+    def found(threshold):
+        monkeypatch.setattr(products, "WORTH_ONEDNN", threshold)
+        return decode(model, SOURCES, BeamSearch(3, 0.6))
+
+    seen, product = [], products._by_onednn
+    monkeypatch.setattr(products, "_by_onednn", lambda *given: seen.append(given[1].is_mkldnn) or product(*given))
+    before = found(0)
+    for weight in model.parameters():
+        weight.data *= 1.1
+    packed, plain = found(0), found(math.inf)
+    assert set(seen) == {True}
+    assert packed.ids.tolist() == plain.ids.tolist()
+    np.testing.assert_allclose(packed.facts["log_probability"], plain.facts["log_probability"], atol=1e-3)
+    assert not np.allclose(packed.facts["log_probability"], before.facts["log_probability"], atol=1e-3)
 
 
 def test_the_nth_hypotheses_of_a_lines_parts_are_joined(model):
