@@ -10,7 +10,6 @@ from semaug.jobs.generate import Generate
 from semaug.jobs.report import Report, Run, Sweep
 from semaug.jobs.train import Train
 from semaug.plan import cleaning
-from semaug.plan.branch import Branch
 from semaug.plan.recipe import Recipe, Recipes
 from semaug.plan.runs import recipes_of, run, suffix
 from semaug.plan.scores import scored
@@ -31,10 +30,10 @@ class Plan:
         self.config, self.folder = config, RESULTS / config.name
         self.jobs: dict[Path, Job] = {}
         self.view: dict[str, Path] = {}
-        self._own = own = Branch(config, self.jobs)
+        self._recipes = Recipes(config, self.jobs)
+        self._own = own = self._recipes.own
         self._synthetic: dict[str, Path] = {}  # by their names in the view
         prepared = filter(None, [own.prepared, own.mono()])
-        self._recipes = Recipes(config, self.jobs)
         recipes = [recipe for system in config.systems for recipe in recipes_of(self._recipes, system)]
         with_variants = any(recipe.final().latent for recipe in recipes)
         self.runs = runs = [self._scored(run(recipe, with_variants)) for recipe in recipes]

@@ -29,6 +29,7 @@ class Recipes:
         self.trail: list[str] = []  # the steps that are being planned, each for the one before
         self._config, self._jobs = config, jobs
         self._branches: dict[str, Branch] = {}
+        self.own = Branch(config, jobs)  # the experiment's, which no system has changed
 
     def branch(self, system: System) -> Branch:
         if (key := repr((system.changes, system.defaults))) not in self._branches:
@@ -36,9 +37,11 @@ class Recipes:
         return self._branches[key]
 
     def aligned(self, branch: Branch) -> Path | None:
-        """The filter of `clean.misaligned`, which all systems and seeds of a branch share."""
+        """The filter of `clean.misaligned`, which all seeds share, and all systems with the experiment's own corpus."""
         if not branch.config.clean.misaligned:
             return None
+        if branch.prepared == self.own.prepared:
+            branch = self.own
         joint = branch.config.subwords.vocabulary == "joint" and not branch.config.start
         return Recipe(self, branch, CLEANING, branch.defaults[0], 1).pairs("aligned" if joint else "aligned-by-two")[0]
 

@@ -118,6 +118,15 @@ def test_misaligned_pairs_are_listed_and_never_trained_on_and_nothing_is_prepare
     assert sorted(visited) == sorted(2 * [ids for i, ids in enumerate(corpus.train(1).tolist()) if i % 10])
 
 
+def test_systems_of_one_corpus_share_its_judge_whatever_their_model_and_training(config):
+    def judges(*systems):
+        plan = plan_of(config | {"clean": {"misaligned": True}, "systems": ["baseline", *systems]})
+        return [job for job in plan.jobs.values() if isinstance(job, Train) and job.label == "cleaning/judge"]
+
+    assert len(judges("semaug", "bisimcut", {"name": "deep", "base": "baseline", "model": {"dropout": 0.4}})) == 1
+    assert len(judges({"name": "fewer", "base": "baseline", "subwords": {"merges": 3}})) == 2
+
+
 def test_a_judge_stops_after_its_epochs_and_keep_takes_a_share(config):
     steps = {"teacher": {"train": {"directions": "both", "updates": 1000, "most_epochs": 0.2}}}
     steps |= {
