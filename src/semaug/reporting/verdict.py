@@ -128,9 +128,8 @@ def _overlap(entries: Sequence[Entry], test: TestSet) -> Iterator[Statement]:
 
 def _cost(best: Entry, base: Entry) -> Statement:
     took = f"{best.name} took {duration(best.cost())} to make and {base.name} {duration(base.cost())}"
+    updates = f"{best.updates:,} updates{' in this direction' * best.first.both_directions}"
     if best.updates == base.updates:
-        return Statement(
-            f"{took}, for the same {best.updates:,} updates{' in this direction' * best.first.both_directions}."
-        )
-    unequal = f"for {best.updates:,} updates against {base.updates:,}, so the comparison is not at equal updates"
+        return Statement(f"{took}, for the same {updates}.")
+    unequal = f"for {updates} against {base.updates:,}, so the comparison is not at equal updates"
     return Statement(f"{took}, {unequal}.", warning=True)
