@@ -42,7 +42,8 @@ class Forcing(Search[Forced]):
     def advance(self, stepper: Stepper, state: Forced) -> Tensor:
         wanted = state.tokens.index_select(2, stepper.steps)
         log_p = stepper.step(state.last).log_softmax(-1, dtype=torch.float32)
-        given, least = log_p.gather(2, wanted)[..., 0], log_p.masked_fill(log_p < BANNED / 2, 0).amin(-1)
+        given = log_p.gather(2, wanted)[..., 0]
+        least = torch.threshold_(log_p, BANNED / 2, 0).amin(-1)
         state.last.copy_(wanted[..., 0])
         state.totals.add_(given.maximum(least).masked_fill(state.last == PAD, 0))
         return ((state.last == EOS) | (state.last == PAD))[:, 0]
