@@ -25,11 +25,11 @@ import psutil
 from benchmarks.options import ROOT, Options
 from benchmarks.table import Failed
 from benchmarks.workers.task import LOCK
-from semaug.cli.process import SPINS
+from semaug.cli.process import KERNEL_CACHES, SPINS
 
 POLL_SECONDS = 0.1
 NOWHERE = Path(os.devnull)
-AS_A_COMMAND = {"GOMP_SPINCOUNT": str(SPINS)}  # the environment of semaug's own workers
+AS_A_COMMAND = {"GOMP_SPINCOUNT": str(SPINS), **KERNEL_CACHES}  # the environment of semaug's own workers
 
 T = TypeVar("T")
 

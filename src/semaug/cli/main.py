@@ -48,7 +48,8 @@ class Command(TyperCommand):
         for name, times in Counter(LISTS.get(word.partition("=")[0]) for word in passed_on).items():
             if name and times > 1:
                 raise SemaugError(f"{name} is given {times} times. Give it once, followed by all its values.")
-        return super().parse_args(ctx, args)
+        passes_all_on = ctx.ignore_unknown_options  # a `--` too, which the parser would take for its own
+        return super().parse_args(ctx, ["--"] * passes_all_on + args)
 
 
 command = partial(app.command, cls=Command)
