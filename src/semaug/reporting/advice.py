@@ -11,6 +11,7 @@ from semaug.jobs.train import Train, Trained
 from semaug.reporting.entries import Entry, difference, leader, overlap, winner
 from semaug.reporting.translations import length_ratio
 from semaug.settings.section import METRIC_NAMES, merit
+from semaug.settings.systems import CLEANING
 from semaug.store.paths import RESULTS
 from semaug.store.records import record, results
 
@@ -62,7 +63,7 @@ def _curves(job: Report, entries: Sequence[Entry]) -> Iterator[str]:
         trained, asked = results(path, Trained), record(path).settings
         metric, history = asked["training"].get("metric") or "bleu", trained.history
         early = [one for one in history if one["update"] <= (1 - LATE) * trained.updates]
-        if not early:
+        if not early or trained.label.startswith(f"{CLEANING.name}/"):  # a judge is meant to stop early
             continue
         before = max(early, key=lambda one: merit(one[metric], metric))
         losses = [one["valid_nll"] for one in history if "valid_nll" in one]

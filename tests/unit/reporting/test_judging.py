@@ -97,6 +97,8 @@ def test_validation_loss_is_the_models_own_and_a_training_without_it_is_reported
     steps = remade(plan).partition("Next steps:")[2]
     assert re.search(r"25% as lopsided.*finetune.updates from 2.*10.0 at update 1 to 20.0.*data.mono", steps, re.S)
     assert "snakemake --cores 1" in plan.view["report.html"].read_text()
+    rewrite(run.model, label="cleaning/judge")
+    assert "Train longer" not in remade(plan)
 
 
 def test_the_command_is_given_as_it_was_typed_without_secrets():
