@@ -14,21 +14,23 @@ from semaug.data.packing import lay_out
 from semaug.data.ragged import Ints, Ragged
 from semaug.decoding.hypotheses import Hypotheses
 from semaug.decoding.replays import Replays
-from semaug.decoding.search import PLAIN, Batch, Pace, Search, finish
+from semaug.decoding.search import PLAIN, SPARSE, Batch, Pace, Search, finish
 from semaug.decoding.stepper import EXTRA_LENGTH, Stepper
 from semaug.errors import SemaugError
 from semaug.models.network import Network, aligned
 from semaug.models.rows import Rows
 from semaug.ops.devices import return_freed_memory
 from semaug.ops.graphs import CaptureError
+from semaug.ops.kernels.trust import use_loops
 from semaug.ops.linear import packing
 
 CPU_BYTES = 1 << 29  # for each worker
-CPU_HYPOTHESES = 768  # more no longer fit the processor's caches
+CPU_HYPOTHESES = 1_536  # more no longer fit the processor's caches
 GPU_SHARE = 0.3  # of its memory
 GPU_HYPOTHESES = 16_384
 MOST_WORKERS = 8  # they take turns at the interpreter
 WORTH_A_WORKER = 64  # hypotheses
+WORTH_LOOPS = 1 << 26  # logits, if outputs are as long as their sources
 REPLAYED_WIDTHS = 8  # a replayed batch is as wide as a multiple of this, so that more batches share a graph
 PROBED = 2  # sentences
 
@@ -53,13 +55,14 @@ def decode(
     """The hypotheses of `sentences`, in their order. They may hold placeholders only if that is asked for."""
     fits = network.device.type == "cpu" and sum(weight.nbytes for weight in network.parameters()) <= CPU_BYTES
     packed: dict[Tensor, Tensor] | None = {} if fits else None
+    loops = network.device.type == "cpu" and len(sentences.ids) * search.group * network.target_types >= WORTH_LOOPS
 
     @torch.inference_mode()
     def run(batch: Ints, pace: Pace) -> Hypotheses:
         source = one_a_row(sentences.take(batch), network.device, 1 if pace is PLAIN else REPLAYED_WIDTHS)
-        with packing(packed):
+        with packing(packed), use_loops(loops):
             stepper = Stepper(network, source, search.group, search.most_steps(batch), placeholders, languages)
-            return finish(Batch(search, stepper, batch), pace)
+            return finish(Batch(search, stepper, batch), SPARSE if stepper.decoding.sparse else pace)
 
     def solve(batch: Ints) -> list[Hypotheses]:
         """In halves if memory runs out, and without graphs if one fails."""

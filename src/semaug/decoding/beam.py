@@ -63,9 +63,12 @@ class BeamSearch(Search[Beams]):
         parents, words = parents.gather(1, best), state.last.copy_(words.gather(1, best))
         state.trail.index_copy_(2, stepper.steps - 1, torch.stack([parents, words], -1).int()[:, :, None])
         stepper.decoding.reorder(parents)
-        finished = at_limit | (state.ended[:, -1, 0] >= live[:, 0] / length_penalty(stepper.limits, self.alpha))
-        state.live.copy_(live).masked_fill_(finished[:, None], -math.inf)
-        return finished
+        # What could not win even at the limit is dropped. It ranks below all that could, so it displaces none.
+        hopes = live / length_penalty(stepper.limits, self.alpha)[:, None]
+        hopeless = at_limit[:, None] | (state.ended[:, -1:, 0] >= hopes)
+        state.live.copy_(live).masked_fill_(hopeless, -math.inf)
+        state.last.masked_fill_(hopeless, PAD)
+        return hopeless[:, 0]
 
     def collect(self, state: Beams, steps: int) -> Hypotheses:
         trail, ended = state.trail[:, :, :steps].cpu().numpy(), state.ended.cpu()

@@ -11,6 +11,7 @@ from semaug.data.ragged import Ints, Ragged, ranks
 from semaug.decoding.hypotheses import Hypotheses
 from semaug.decoding.search import Search
 from semaug.decoding.stepper import BANNED, Stepper
+from semaug.ops.logits import dense
 from semaug.text.codec import BOS, EOS, PAD
 
 
@@ -41,7 +42,7 @@ class Forcing(Search[Forced]):
 
     def advance(self, stepper: Stepper, state: Forced) -> Tensor:
         wanted = state.tokens.index_select(2, stepper.steps)
-        log_p = stepper.step(state.last).log_softmax(-1, dtype=torch.float32)
+        log_p = dense(stepper.step(state.last)).log_softmax(-1, dtype=torch.float32)
         given = log_p.gather(2, wanted)[..., 0]
         least = torch.threshold_(log_p, BANNED / 2, 0).amin(-1)
         state.last.copy_(wanted[..., 0])

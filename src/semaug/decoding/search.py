@@ -72,6 +72,7 @@ class Pace(NamedTuple):
 
 
 PLAIN = Pace(lambda batch: (batch, batch.advance), every=1, share=0.1, least=0)
+SPARSE = PLAIN._replace(share=0.7)  # for a decoding in which they take no time
 
 
 def finish(batch: Batch, pace: Pace) -> Hypotheses:

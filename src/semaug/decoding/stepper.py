@@ -7,6 +7,7 @@ from torch import Tensor
 
 from semaug.models.network import Network, aligned
 from semaug.models.rows import Rows
+from semaug.ops.logits import Logits
 from semaug.text.codec import BOS, EOS, PAD, UNK
 
 EXTRA_LENGTH = 50  # an output may be this many tokens longer than its source
@@ -45,7 +46,7 @@ class Stepper:
     def __len__(self) -> int:
         return len(self.limits)
 
-    def step(self, tokens: Tensor) -> Tensor:
+    def step(self, tokens: Tensor) -> Logits:
         """The logits [sentences, group, types] of what follows `tokens` [sentences, group]."""
         if self._languages:
             tokens = tokens.masked_fill(tokens == BOS, self._languages[0])

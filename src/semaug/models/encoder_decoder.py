@@ -143,9 +143,8 @@ class LatentDecoding(Decoding):
 
 def words(table: Tensor, tokens: Tensor) -> Tensor:
     """The scaled embeddings of tokens. That of PAD is zero, so a word is cut out by making it PAD."""
-    return (nn.functional.embedding(tokens, table) * math.sqrt(table.shape[1])).masked_fill(
-        (tokens == PAD)[..., None], 0
-    )
+    real = (tokens != PAD)[..., None].to(table.dtype)
+    return nn.functional.embedding(tokens, table).mul_(math.sqrt(table.shape[1])).mul_(real)
 
 
 def previous_tokens(target: Rows) -> Tensor:

@@ -11,6 +11,7 @@ from semaug.errors import SemaugError
 from semaug.models.folder import Model
 from semaug.models.network import Decoding, Network, aligned
 from semaug.models.rows import Rows
+from semaug.ops.logits import dense
 
 
 class Ensemble(Network):
@@ -61,7 +62,7 @@ class EnsembleDecoding(Decoding):
         self._members = members
 
     def step(self, tokens: Tensor, bans: Tensor) -> Tensor:
-        each = [member.step(tokens, bans).log_softmax(-1, dtype=torch.float32) for member in self._members]
+        each = [dense(member.step(tokens, bans)).log_softmax(-1, dtype=torch.float32) for member in self._members]
         return torch.stack(each).logsumexp(0) - math.log(len(each))
 
     def reorder(self, parents: Tensor) -> None:

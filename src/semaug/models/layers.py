@@ -28,6 +28,12 @@ class Stream(NamedTuple):
     def total(self) -> Tensor:
         return self.x if self.branch is None else self.x + self.branch
 
+    def normed(self, norm: nn.Module) -> Tensor:
+        if self.branch is not None and isinstance(norm, nn.LayerNorm):
+            return add_and_norm(self.x, self.branch, norm)[1]
+        total: Tensor = norm(self.total())
+        return total
+
 
 class Block(nn.Module):
     """A residual branch, normalised at its input or after its sum."""

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from semaug.models.rows import Rows
-from semaug.ops.linear import ALIGNMENT, linear
+from semaug.ops.linear import ALIGNMENT, by_loop, linear
+from semaug.ops.logits import Logits
 
 
 def aligned(types: int) -> int:
@@ -26,9 +27,9 @@ class Output(NamedTuple):
     bias: Tensor | None
 
     def logits(self, states: Tensor, bans: Tensor) -> Tensor:
-        if self.bias is not None or not states.is_cpu:
+        if self.bias is not None or not states.is_cpu or by_loop(states, self.weight):
             return linear(states, self.weight, bans if self.bias is None else bans + self.bias)
-        logits = linear(states, self.weight)  # a CPU adds a bias in a pass of its own, and bans lie at the two ends
+        logits = linear(states, self.weight)  # oneDNN adds a bias in a pass of its own, and bans lie at the two ends
         for end in (slice(ALIGNMENT), slice(max(ALIGNMENT, len(bans) - 2 * ALIGNMENT), None)):
             logits[..., end] += bans[end]
         return logits
@@ -37,11 +38,13 @@ class Output(NamedTuple):
 class Decoding(ABC):
     """A decoder's memory of a batch, in which each sentence has a group of hypotheses."""
 
+    sparse = False  # whether a step takes no time for hypotheses that have ended
+
     @abstractmethod
-    def step(self, tokens: Tensor, bans: Tensor) -> Tensor:
+    def step(self, tokens: Tensor, bans: Tensor) -> Logits:
         """The logits [sentences, group, aligned types] of what follows `tokens` [sentences, group], plus `bans`.
 
-        The first tokens are BOS.
+        The first tokens are BOS. PAD marks a hypothesis that has ended, and whose logits will not be looked at.
         """
 
     @abstractmethod

@@ -15,7 +15,8 @@ from semaug.models.layers import DecoderLayer, EncoderLayer, Stream
 from semaug.models.network import Decoding, Output, aligned
 from semaug.models.rows import Rows
 from semaug.models.scn import SCN
-from semaug.ops.attention import ANYWHERE, EARLIER, LATER, Cache, Mask, sentence_mask
+from semaug.models.sparse_cache import SparseCache
+from semaug.ops.attention import ANYWHERE, EARLIER, LATER, Cache, Mask, has_loop, sentence_mask
 from semaug.ops.dropout import Dropout
 from semaug.ops.linear import Linear
 
@@ -71,8 +72,7 @@ class Transformer(EncoderDecoder):
         stream, mask = Stream(x), sentence_mask(source.segments, None, ANYWHERE, x, self.architecture.heads)
         for layer in self.encoder:
             stream = layer(stream, mask)
-        states: Tensor = self.encoder_norm(stream.total())
-        return states
+        return stream.normed(self.encoder_norm)
 
     def encode_target(self, target: Rows) -> tuple[Tensor, Tensor | None]:
         e, segments = self.embed(self.target_embedding.detach(), target.tokens, target.positions), target.segments
@@ -108,7 +108,7 @@ class Transformer(EncoderDecoder):
                 draw = self.word_latent(_standard(x), ahead, noise)
                 stream = Stream(x + self.from_z(draw.z.to(x.dtype)))
             stream = layer(stream, mask, memories[i], memory_mask, None if caches is None else caches[i])
-        return self.decoder_norm(stream.total()), draw
+        return stream.normed(self.decoder_norm), draw
 
     def decode_target(
         self, states: Tensor, source: Rows, target: Rows, w: Tensor | None, ahead: Tensor | None, noise: Tensor | None
@@ -126,7 +126,9 @@ class Transformer(EncoderDecoder):
         return keys_and_values + encoding + group * group * steps * 6
 
     def begin(self, source: Rows, group: int, steps: int) -> Decoding:
-        return KVCache(self, self.remember, self.decode, self.read(source, slots=2), source, group, steps)
+        states = self.read(source, slots=2)
+        kind = SparseCache if self.sentence_latent is None and has_loop(states, self.architecture.heads) else KVCache
+        return kind(self, self.remember, self.decode, states, source, group, steps)
 
 
 def _standard(x: Tensor) -> Tensor:

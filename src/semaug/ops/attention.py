@@ -3,11 +3,13 @@
 import math
 from typing import Literal, NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import pad, scaled_dot_product_attention
 
-from semaug.ops.kernels.trust import Normal, Results, trusted
+from semaug.ops.kernels.trust import Normal, Results, trusted, trusted_loop
 from semaug.ops.linear import compute_dtype
 
 VECTOR = 16  # a CPU's softmax is eight times slower on rows shorter than this
@@ -40,7 +42,14 @@ class Allowed(NamedTuple):
     keys: Tensor  # [rows, 1, queries or 1, n]
 
 
-Mask = Tensor | Packed | Allowed  # a tensor is added to the scores
+class Listed(NamedTuple):
+    """The mask of a CPU's loop, which computes only the queries that it is given."""
+
+    keys: Tensor  # as in `Allowed`
+    queries: NDArray[np.int64]  # [count, 2]: the row of each, and its place in that row
+
+
+Mask = Tensor | Packed | Allowed | Listed  # a tensor is added to the scores
 
 
 def additive(allowed: Tensor, like: Tensor) -> Tensor:
@@ -53,7 +62,13 @@ def sentence_mask(queries: Tensor, keys: Tensor | None, order: Order, like: Tens
     sizes = heads, size, order, cross, torch.is_grad_enabled()
     if size <= LARGEST_HEAD and trusted(_packed_attention, like.device, compute_dtype(like), *sizes):
         return Packed(queries.int(), keys.int(), order)
-    return additive(_same_sentence(queries, keys, order), like)
+    same = _same_sentence(queries, keys, order)
+    return Listed(same, np.argwhere(np.ones(queries.shape))) if has_loop(like, heads) else additive(same, like)
+
+
+def has_loop(states: Tensor, heads: int) -> bool:
+    """Whether attention over states like these takes its masks as `Listed`."""
+    return trusted_loop(_listed_attention, states, heads, states.shape[-1] // heads)
 
 
 def has_step_kernel(memory: Tensor) -> bool:
@@ -72,9 +87,9 @@ def attend_to_self(projected: Tensor, heads: int, mask: Mask, cache: Cache | Non
     """The heads' weighted values, side by side, from queries, keys and values side by side. It fills the `cache`."""
     if isinstance(mask, Packed):
         return _over_packed([projected], heads, mask)
-    if isinstance(mask, Allowed):
-        assert cache is not None
-        return _in_step(projected, cache.keys_and_values, mask, cache.columns)
+    if isinstance(mask, Allowed | Listed):
+        memory, columns = cache or (split_heads(projected, 3, heads)[1:], None)
+        return _in_step(projected, memory, mask, columns)
     parts = split_heads(projected, 3, heads)
     query, key, value = parts.unbind()
     if cache is not None:
@@ -86,7 +101,7 @@ def attend_to_memory(query: Tensor, memory: Tensor, mask: Mask) -> Tensor:
     """The same for keys and values [2, rows, heads, n, ·] from elsewhere."""
     if isinstance(mask, Packed):  # this undoes `split_heads` without a copy
         return _over_packed([query, memory.permute(1, 3, 0, 2, 4).flatten(2)], memory.shape[2], mask)
-    if isinstance(mask, Allowed):
+    if isinstance(mask, Allowed | Listed):
         return _in_step(query, memory, mask, None)
     key, value = memory.unbind()
     return _attend(split_heads(query, 1, memory.shape[2]).squeeze(0), key, value, mask)
@@ -123,7 +138,11 @@ def _over_packed(projections: list[Tensor], heads: int, mask: Packed) -> Tensor:
     return output
 
 
-def _in_step(projected: Tensor, memory: Tensor, mask: Allowed, columns: Tensor | None) -> Tensor:
+def _in_step(projected: Tensor, memory: Tensor, mask: Allowed | Listed, columns: Tensor | None) -> Tensor:
+    if isinstance(mask, Listed):
+        from semaug.ops.loops.attention import attend
+
+        return attend(projected, memory, *mask, columns)
     from semaug.ops.kernels import step_attention
 
     return step_attention.attend(projected, memory, mask.keys, columns)
@@ -149,7 +168,11 @@ def _packed_attention(normal: Normal, heads: int, size: int, order: int, cross: 
     return results(Packed(queries, keys, order)), results(additive(_same_sentence(queries, keys, order), upstream))
 
 
-def _step_attention(normal: Normal, heads: int, size: int) -> Results:
+def _listed_attention(normal: Normal, heads: int, size: int) -> Results:
+    return _step_attention(normal, heads, size, listed=True)
+
+
+def _step_attention(normal: Normal, heads: int, size: int, listed: bool = False) -> Results:
     """The trial: more queries than a tile has, in the middle of a cache that is laid out by columns."""
     rows, queries, filled, room, width = 2, 18, 37, 64, heads * size
     projected, query = normal(rows, queries, 3 * width), normal(rows, queries, width)
@@ -163,4 +186,6 @@ def _step_attention(normal: Normal, heads: int, size: int) -> Results:
         cache = Cache(past.clone(), new)
         return [attend_to_self(projected, heads, own, cache), cache[0], attend_to_memory(query, memory, other)]
 
-    return results(Allowed(ancestors), Allowed(source)), results(additive(ancestors, past), additive(source, past))
+    every = np.argwhere(np.ones((rows, queries)))
+    masks = (Listed(allowed, every) if listed else Allowed(allowed) for allowed in (ancestors, source))
+    return results(*masks), results(additive(ancestors, past), additive(source, past))

@@ -3,15 +3,26 @@
 import torch
 from torch import Tensor
 
-from semaug.ops.kernels.trust import Normal, Results, trusted
+from semaug.ops.kernels.trust import Normal, Results, trusted, trusted_loop
 from semaug.ops.linear import ALIGNMENT
+from semaug.ops.logits import Logits, dense, values
 
 
-def best_extensions(logits: Tensor, live: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The log-probabilities, parents and words [sentences, count] of the best extensions of `live`.
+def best_extensions(logits: Logits, live: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The log-probabilities, parents and words [sentences, count] of the best extensions of `live`."""
+    if trusted_loop(_candidates_loop, values(logits)):
+        return _by_loop(logits, live, count)
+    return _by_blocks(dense(logits), live, count)
 
-    They lie in the `count` blocks of words with the best maxima, so only those are sorted.
-    """
+
+def _by_loop(logits: Logits, live: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
+    from semaug.ops.loops import logits as loops
+
+    return loops.best_extensions(logits, live, count)
+
+
+def _by_blocks(logits: Tensor, live: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
+    """They lie in the `count` blocks of words with the best maxima, so only those are sorted."""
     kernel = trusted(_beam_candidates, logits.device, logits.dtype, logits.shape[-1])
     scores, maxima, offsets = (_by_kernel if kernel else _by_torch)(logits, live)
     per_parent, maxima = maxima.shape[2], maxima.flatten(1)
@@ -34,8 +45,14 @@ def _by_kernel(logits: Tensor, live: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return logits, *block_totals(logits, live)
 
 
+def _candidates_loop(normal: Normal) -> Results:
+    """The loop's trial."""
+    arguments = normal(2, 3, 5 * ALIGNMENT) * 4, normal(2, 3), 6
+    return _by_loop(*arguments), _by_blocks(*arguments)
+
+
 def _beam_candidates(normal: Normal, types: int) -> Results:
-    """The trial, on logits of each hypothesis and on logits that a group shares."""
+    """The kernel's trial, on logits of each hypothesis and on logits that a group shares."""
     logits, live = normal(2, 3, types) * 4, normal(2, 3).float()
     cases = logits, logits[:, :1].expand_as(logits)
     ours, reference = (

@@ -2,10 +2,12 @@
 
 import ctypes
 import logging
+import mmap
 import os
 import platform
 import re
 from functools import cache
+from pathlib import Path
 
 import torch
 
@@ -15,6 +17,7 @@ from semaug.settings.section import Device, Precision
 log = logging.getLogger(__name__)
 
 OLDEST_FOR_CUDA_13 = (7, 5)  # compute capability
+SMALL_PROCESS = 1 << 30  # resident bytes
 GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
@@ -105,8 +108,11 @@ def keep_freed_memory() -> None:
 
 
 def return_freed_memory() -> None:
-    """Where shapes keep changing, what glibc has kept no longer fits what is asked for, and would pile up."""
-    if GLIBC:
+    """Where shapes keep changing, what glibc has kept no longer fits what is asked for, and would pile up.
+
+    A small process keeps it, since faulting it in again takes a twentieth of a tiny model's time.
+    """
+    if GLIBC and int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE > SMALL_PROCESS:
         GLIBC.malloc_trim(0)
 
 

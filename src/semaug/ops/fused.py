@@ -1,11 +1,13 @@
-"""Pairs of operations that a GPU does in one pass when it decodes. In training, `torch.compile` fuses them."""
+"""Pairs of operations that take one pass in decoding. In training on a GPU, `torch.compile` fuses them."""
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import layer_norm, linear, relu
+from torch.nn.functional import layer_norm, relu
 
-from semaug.ops.kernels.trust import Normal, Results, trusted
-from semaug.ops.linear import Linear, compute_dtype
+from semaug.ops.kernels.trust import Normal, Results, trusted, trusted_loop
+from semaug.ops.linear import Linear, compute_dtype, linear
 
 WIDEST_NORM = 16_384
 
@@ -17,6 +19,10 @@ def add_and_norm(x: Tensor, branch: Tensor, norm: nn.LayerNorm) -> tuple[Tensor,
         from semaug.ops.kernels import norm as kernel
 
         return kernel.add_and_norm(x, branch, norm.weight, norm.bias, norm.eps)
+    if fits and trusted_loop(_norm_loop, x, x.shape[-1]):
+        from semaug.ops.loops import norm as loop
+
+        return loop.add_and_norm(x, branch, norm.weight, norm.bias, norm.eps)
     x = x + branch
     return x, norm.forward(x)
 
@@ -25,7 +31,7 @@ def rectified(layer: Linear, x: Tensor) -> Tensor:
     """`relu(layer(x))`"""
     if _decodes(x) and trusted(_product_and_relu, x.device, x.dtype, *layer.weight.shape):
         return _in_epilogue(x, layer.weight, layer.bias)
-    return relu(layer(x), inplace=_decodes(x))
+    return linear(x, layer.weight, layer.bias, rectify=True) if _decodes(x) else relu(layer(x))
 
 
 def _decodes(x: Tensor) -> bool:
@@ -40,11 +46,21 @@ def _in_epilogue(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
 def _sum_and_norm(normal: Normal, width: int) -> Results:
     from semaug.ops.kernels import norm as kernel
 
+    return _norm_trial(kernel.add_and_norm, normal, width)
+
+
+def _norm_loop(normal: Normal, width: int) -> Results:
+    from semaug.ops.loops import norm as loop
+
+    return _norm_trial(loop.add_and_norm, normal, width)
+
+
+def _norm_trial(form: Callable[..., tuple[Tensor, Tensor]], normal: Normal, width: int) -> Results:
     x, branch, weight, bias = normal(2, 3, width) + 1, normal(2, 3, width), normal(width), normal(width)
     total = x + branch
-    return kernel.add_and_norm(x, branch, weight, bias, 0.1), (total, layer_norm(total, [width], weight, bias, 0.1))
+    return form(x, branch, weight, bias, 0.1), (total, layer_norm(total, [width], weight, bias, 0.1))
 
 
 def _product_and_relu(normal: Normal, outputs: int, inputs: int) -> Results:
     x, weight, bias = normal(2, 3, inputs) / inputs**0.5, normal(outputs, inputs), normal(outputs)
-    return [_in_epilogue(x, weight, bias)], [relu(linear(x, weight, bias))]
+    return [_in_epilogue(x, weight, bias)], [relu(nn.functional.linear(x, weight, bias))]

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from semaug.ops.kernels.trust import Normal, Results, trusted
+from semaug.ops.kernels.trust import Normal, Results, trusted, trusted_loop
 from semaug.ops.linear import ALIGNMENT
+from semaug.ops.logits import Logits, dense, values
 
 BELOW_ONE = 1 - 2**-24
 
@@ -18,7 +19,7 @@ class Choice(NamedTuple):
     entropy: Tensor
 
 
-def choose(logits: Tensor, uniform: Tensor, hbar: float, min_p: float = 0) -> Choice:
+def choose(logits: Logits, uniform: Tensor, hbar: float, min_p: float = 0) -> Choice:
     """Eq. 12 and 13: draw where the entropy reaches ħ, and elsewhere take the most probable word.
 
     A draw leaves out the words under `min_p`, but never the best. The entropy is that of all words.
@@ -26,8 +27,17 @@ def choose(logits: Tensor, uniform: Tensor, hbar: float, min_p: float = 0) -> Ch
     The draw inverts the distribution function at `uniform`. Both it and the maximum are found first among
     blocks of words and then within one block, so nothing is scanned or sorted across the vocabulary.
     """
+    if trusted_loop(_gate_loop, values(logits)):
+        return _by_loop(logits, uniform, hbar, min_p)
+    logits = dense(logits)
     kernel = trusted(_entropy_gate, logits.device, logits.dtype, logits.shape[-1], min_p > 0)
     return (_by_kernel if kernel else _by_torch)(logits, uniform, hbar, min_p)
+
+
+def _by_loop(logits: Logits, uniform: Tensor, hbar: float, min_p: float) -> Choice:
+    from semaug.ops.loops import logits as loops
+
+    return Choice(*loops.choose(logits, uniform, hbar, min_p))
 
 
 def _by_kernel(logits: Tensor, uniform: Tensor, hbar: float, min_p: float) -> Choice:
@@ -69,12 +79,16 @@ def _invert(masses: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:
     return index.squeeze(-1), remainder.squeeze(-1).clamp(0, BELOW_ONE)
 
 
-def _entropy_gate(normal: Normal, types: int, with_min_p: bool) -> Results:
+def _gate_loop(normal: Normal) -> Results:
+    return _entropy_gate(normal, 5 * ALIGNMENT, with_min_p=True, looped=True)
+
+
+def _entropy_gate(normal: Normal, types: int, with_min_p: bool, looped: bool = False) -> Results:
     """The trial: draws, from logits that a group shares too, and the best words. Few words hold most of the mass."""
     logits, uniform = normal(2, 3, types) * 5, normal(2, 3).float().sigmoid()
     cases = (logits, 0.0), (logits[:, :1].expand_as(logits), 0.0), (logits, math.inf)
     ours, reference = (
         [one for case, hbar in cases for one in form(case, uniform, hbar, 0.1 * with_min_p)]
-        for form in (_by_kernel, _by_torch)
+        for form in (_by_loop if looped else _by_kernel, _by_torch)
     )
     return ours, reference

@@ -2,7 +2,7 @@
 
 In float32 on a CPU, torch calls MKL, which leaves AVX-512 unused on AMD's processors. oneDNN, which torch ships too
 and already uses for bfloat16, uses it on both makers'. Without AVX-512, MKL is the faster, unless the weights are
-packed.
+packed. Long decoding has a loop in place of both.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,6 +12,8 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from semaug.ops.kernels.trust import Normal, Results, trusted_loop
 
 ALIGNMENT = 64  # logits come in a multiple of this many, which matrix kernels and the searches like
 VECTORS = torch.backends.cpu.get_cpu_capability() if torch.backends.mkldnn.is_available() else None
@@ -28,7 +30,7 @@ def packing(packed: dict[Tensor, Tensor] | None) -> Iterator[None]:
 
     It is for inference in this thread, and the weights must not change for as long as `packed` is used.
     """
-    token = _packed.set(packed if PACKS else None)
+    token = _packed.set(packed)
     try:
         yield
     finally:
@@ -41,17 +43,30 @@ def compute_dtype(x: Tensor) -> torch.dtype:
     return torch.get_autocast_dtype(kind) if kind != "meta" and torch.is_autocast_enabled(kind) else x.dtype
 
 
-def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    if x.is_cpu and not torch.compiler.is_compiling() and compute_dtype(x) == torch.float32:
-        packed, work = _packed.get(), x.numel() * len(weight)
-        if packed is not None and max(work, READING * weight.numel()) >= WORTH_ONEDNN:
-            if weight not in packed:
-                packed[weight] = torch.ops.mkldnn._reorder_linear_weight(weight, 256)
-            return _by_onednn(x, packed[weight], bias)
-        if ONEDNN and work >= WORTH_ONEDNN:
-            product: Tensor = _OneDNN.apply(x, weight, bias)  # type: ignore[no-untyped-call]
-            return product
-    return nn.functional.linear(x, weight, bias)
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, rectify: bool = False) -> Tensor:
+    """`x @ weight.T + bias`. To `rectify` it, which is done in place, is only for inference."""
+    product: Tensor
+    work = x.numel() * len(weight)
+    if not x.is_cpu or torch.compiler.is_compiling() or compute_dtype(x) != torch.float32:
+        product = nn.functional.linear(x, weight, bias)
+    elif by_loop(x, weight):
+        from semaug.ops.loops import linear as loop
+
+        return loop.product(x, _packed_form(weight, loop.pack), bias, rectify)
+    elif PACKS and _packed.get() is not None and max(work, READING * weight.numel()) >= WORTH_ONEDNN:
+        product = _by_onednn(x, _packed_form(weight, _pack_for_onednn), bias)
+    elif ONEDNN and work >= WORTH_ONEDNN:
+        product = _OneDNN.apply(x, weight, bias)  # type: ignore[no-untyped-call]
+    else:
+        product = nn.functional.linear(x, weight, bias)
+    return product.relu_() if rectify else product
+
+
+def by_loop(x: Tensor, weight: Tensor) -> bool:
+    """Whether a loop makes this product. It has one thread, so a worker with several leaves it to oneDNN."""
+    if torch.compiler.is_compiling() or _packed.get() is None:
+        return False
+    return len(weight) % ALIGNMENT == 0 and torch.get_num_threads() == 1 and trusted_loop(_product_loop, x)
 
 
 class Linear(nn.Linear):
@@ -59,6 +74,28 @@ class Linear(nn.Linear):
 
     def forward(self, input: Tensor) -> Tensor:
         return linear(input, self.weight, self.bias) if self.in_loop is None else self.in_loop(input)
+
+
+def _packed_form(weight: Tensor, pack: Callable[[Tensor], Tensor]) -> Tensor:
+    packed = _packed.get()
+    assert packed is not None
+    if weight not in packed:
+        packed[weight] = pack(weight)
+    return packed[weight]
+
+
+def _pack_for_onednn(weight: Tensor) -> Tensor:
+    packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(weight, 256)
+    return packed
+
+
+def _product_loop(normal: Normal) -> Results:
+    """The trial: rows that end inside a tile, in more than one block."""
+    from semaug.ops.loops import linear as loop
+
+    x, weight, bias = normal(2, 50, 700), normal(2 * ALIGNMENT, 700), normal(2 * ALIGNMENT)
+    ours = [loop.product(x, loop.pack(weight), *case) for case in ((None, False), (bias, True))]
+    return ours, [nn.functional.linear(x, weight), nn.functional.linear(x, weight, bias).relu()]
 
 
 def _by_onednn(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

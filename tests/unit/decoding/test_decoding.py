@@ -34,13 +34,14 @@ def short_outputs(monkeypatch):
     monkeypatch.setattr(stepper_module, "EXTRA_LENGTH", EXTRA)
 
 
-@pytest.fixture(params=["plain", "scn", "ensemble"])
-def model(request):
+@pytest.fixture(params=["plain", "scn", "ensemble", "looped", "looped ensemble"])
+def model(request, monkeypatch):
     """Random, but with sharp enough choices and frequent enough ends to exercise every branch."""
+    monkeypatch.setattr(batching, "WORTH_LOOPS", 0 if "looped" in request.param else math.inf)
     model = network(request.param == "scn", seed=1).requires_grad_(False)
     model.decoder_norm.weight *= 1.5
     model.decoder_norm.bias += 2.5 * model.target_embedding[EOS] / model.target_embedding[EOS].square().sum()
-    if request.param != "ensemble":
+    if "ensemble" not in request.param:
         return model
     other = latent_network("lstm", "sdec", types=100).requires_grad_(False)
     other.output_layer.weight *= 40
@@ -152,7 +153,7 @@ def test_beam_search_equals_a_plain_one_that_never_stops_early(model, beam, alph
     assert [[one.ids for one in group] for group in groups] == expected
 
 
-@pytest.mark.parametrize("model", ["plain", "scn"], indirect=True)
+@pytest.mark.parametrize("model", ["plain", "scn", "looped"], indirect=True)
 def test_beam_search_returns_a_live_hypothesis_if_none_ends(model):
     model.decoder_norm.bias -= 50 * model.target_embedding[EOS]
     groups = decode(model, SOURCES, BeamSearch(2, 0.6))
@@ -233,6 +234,7 @@ def test_workers_get_equal_shares_of_the_sentences(monkeypatch, workers, sizes):
 
 
 @pytest.mark.skipif(not products.PACKS, reason="this processor's products do not pack weights")
+@pytest.mark.parametrize("model", ["plain", "scn", "ensemble"], indirect=True)
 def test_packed_weights_find_what_plain_ones_do_and_follow_a_change(model, monkeypatch):
     def found(threshold):
         monkeypatch.setattr(products, "WORTH_ONEDNN", threshold)

@@ -1,7 +1,10 @@
-"""When a kernel is used: after it has given its reference's results on this card. This module needs no Triton."""
+"""When a kernel is used: after it has given its reference's results on this device. This needs no Triton or Numba."""
 
 import logging
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from threading import RLock
 
 import torch
 from torch import Tensor
@@ -20,6 +23,8 @@ Trial = Callable[..., Results]  # from a `Normal` and the sizes that a kernel is
 _enabled = True
 _verdicts: dict[Hashable, bool] = {}
 _causes: set[str] = set()
+_trying = RLock()
+_loops = ContextVar("loops", default=False)
 
 
 def use_kernels(enabled: bool) -> None:
@@ -28,14 +33,25 @@ def use_kernels(enabled: bool) -> None:
     _enabled = enabled
 
 
+@contextmanager
+def use_loops(worth_it: bool) -> Iterator[None]:
+    """Let this thread's inference on a CPU use `ops.loops`, if there is work enough to pay for loading them."""
+    token = _loops.set(worth_it)
+    try:
+        yield
+    finally:
+        _loops.reset(token)
+
+
 def trusted(trial: Trial, device: torch.device, dtype: torch.dtype, *sizes: int) -> bool:
-    """Whether to use a kernel. Its trial runs when this is first asked, which is never while a graph is captured."""
-    if not (_enabled and dtype in TOLERANCES and _has_kernels(device)):
-        return False
-    key = (trial, device, dtype, *sizes)
-    if key not in _verdicts:
-        _verdicts[key] = _passes(trial, device, dtype, *sizes)
-    return _verdicts[key]
+    """Whether to use a Triton kernel. Its trial runs when this is first asked, never while a graph is captured."""
+    return dtype in TOLERANCES and _has_kernels(device) and _verdict(trial, device, dtype, *sizes)
+
+
+def trusted_loop(trial: Trial, like: Tensor, *sizes: int) -> bool:
+    """Whether to use a loop on tensors like this."""
+    wanted = not torch.compiler.is_compiling() and _loops.get()
+    return wanted and like.dtype == torch.float32 and _verdict(trial, like.device, like.dtype, *sizes)
 
 
 def compare(trial: Trial, device: torch.device, dtype: torch.dtype, *sizes: int) -> None:
@@ -57,12 +73,20 @@ def _has_kernels(device: torch.device) -> bool:
     return device.type == "cuda" and torch.cuda.get_device_capability(device) >= OLDEST_CARD
 
 
+def _verdict(trial: Trial, device: torch.device, dtype: torch.dtype, *sizes: int) -> bool:
+    key = (trial, device, dtype, *sizes)
+    with _trying:
+        if _enabled and key not in _verdicts:
+            _verdicts[key] = _passes(trial, device, dtype, *sizes)
+    return _enabled and _verdicts[key]
+
+
 def _passes(trial: Trial, device: torch.device, dtype: torch.dtype, *sizes: int) -> bool:
     try:
         compare(trial, device, dtype, *sizes)
     except torch.OutOfMemoryError:
         raise
-    except Exception as error:  # Triton may be missing, and its compiler has many kinds
+    except Exception as error:  # Triton may be missing, and compilers have many kinds
         _say_once(without_kernel(error))
         return False
     return True
