@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from semaug.models.rows import Rows
-from semaug.ops.linear import ALIGNMENT, by_loop, linear
+from semaug.ops.linear import ALIGNMENT, linear
 from semaug.ops.logits import Logits
 
 
@@ -27,12 +27,7 @@ class Output(NamedTuple):
     bias: Tensor | None
 
     def logits(self, states: Tensor, bans: Tensor) -> Tensor:
-        if self.bias is not None or not states.is_cpu or by_loop(states, self.weight):
-            return linear(states, self.weight, bans if self.bias is None else bans + self.bias)
-        logits = linear(states, self.weight)  # oneDNN adds a bias in a pass of its own, and bans lie at the two ends
-        for end in (slice(ALIGNMENT), slice(max(ALIGNMENT, len(bans) - 2 * ALIGNMENT), None)):
-            logits[..., end] += bans[end]
-        return logits
+        return linear(states, self.weight, bans if self.bias is None else bans + self.bias)
 
 
 class Decoding(ABC):

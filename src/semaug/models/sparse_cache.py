@@ -40,7 +40,7 @@ class SparseCache(KVCache):
         prefixes = words * group + self._leaders
         self._leaders = leaders = (prefixes[:, :, None] == prefixes[:, None, :]).argmax(-1)
         computed = (leaders == np.arange(group)) & (words != PAD)
-        computed[0, 0] = True  # so that there is one, even if a model that has diverged writes only PAD
+        computed[0, 0] |= not computed.any()  # a model that has diverged writes only PAD
         rows = np.where(computed, computed.cumsum().reshape(words.shape) - 1, -1)
         queries = np.argwhere(computed)
         if torch.get_num_threads() > 1:

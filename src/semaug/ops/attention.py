@@ -68,7 +68,8 @@ def sentence_mask(queries: Tensor, keys: Tensor | None, order: Order, like: Tens
 
 def has_loop(states: Tensor, heads: int) -> bool:
     """Whether attention over states like these takes its masks as `Listed`."""
-    return trusted_loop(_listed_attention, states, heads, states.shape[-1] // heads)
+    size = states.shape[-1] // heads
+    return compute_dtype(states) == states.dtype and trusted_loop(_listed_attention, states, heads, size)
 
 
 def has_step_kernel(memory: Tensor) -> bool:

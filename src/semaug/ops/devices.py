@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 OLDEST_FOR_CUDA_13 = (7, 5)  # compute capability
 SMALL_PROCESS = 1 << 30  # resident bytes
+MEMORY = Path("/proc/self/statm")
 GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
@@ -112,7 +113,7 @@ def return_freed_memory() -> None:
 
     A small process keeps it, since faulting it in again takes a twentieth of a tiny model's time.
     """
-    if GLIBC and int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE > SMALL_PROCESS:
+    if GLIBC and (not MEMORY.exists() or int(MEMORY.read_text().split()[1]) * mmap.PAGESIZE > SMALL_PROCESS):
         GLIBC.malloc_trim(0)
 
 

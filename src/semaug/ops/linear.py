@@ -49,7 +49,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, rectify: bool 
     work = x.numel() * len(weight)
     if not x.is_cpu or torch.compiler.is_compiling() or compute_dtype(x) != torch.float32:
         product = nn.functional.linear(x, weight, bias)
-    elif by_loop(x, weight):
+    elif _by_loop(x, weight):
         from semaug.ops.loops import linear as loop
 
         return loop.product(x, _packed_form(weight, loop.pack), bias, rectify)
@@ -62,11 +62,10 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, rectify: bool 
     return product.relu_() if rectify else product
 
 
-def by_loop(x: Tensor, weight: Tensor) -> bool:
+def _by_loop(x: Tensor, weight: Tensor) -> bool:
     """Whether a loop makes this product. It has one thread, so a worker with several leaves it to oneDNN."""
-    if torch.compiler.is_compiling() or _packed.get() is None:
-        return False
-    return len(weight) % ALIGNMENT == 0 and torch.get_num_threads() == 1 and trusted_loop(_product_loop, x)
+    fits = _packed.get() is not None and len(weight) % ALIGNMENT == 0 and torch.get_num_threads() == 1
+    return fits and trusted_loop(_product_loop, x)
 
 
 class Linear(nn.Linear):

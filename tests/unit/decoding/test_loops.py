@@ -158,8 +158,7 @@ def test_each_distinct_prefix_is_computed_once_and_nothing_after_its_end(monkeyp
     monkeypatch.setattr(model, "decode", lambda tokens, *rest: rows.append(tokens.numel()) or decode(tokens, *rest))
     found = decoded(model, Sample(hbar=hbar, samples=3))
     prefixes = {(n, *one.ids[:i]) for n, group in enumerate(found) for one in group for i in range(one.steps)}
-    spare = len(rows) + found.facts["capped"].sum()  # each step's first hypothesis, and one step beyond the limit
-    assert len(prefixes) <= sum(rows) <= len(prefixes) + spare
+    assert len(prefixes) <= sum(rows) <= len(prefixes) + found.facts["capped"].sum()  # which take one more step
 
 
 @pytest.mark.parametrize("method", SEARCHES, ids=["sample", "beam"])
@@ -167,6 +166,11 @@ def test_a_model_that_has_diverged_writes_nothing_and_ends(method):
     model = network()
     model.encoder_norm.bias += math.nan
     assert not decoded(model, method).ids.lengths.any()
+
+
+def test_autocast_leaves_the_network_to_torch():
+    with torch.autocast("cpu", torch.bfloat16):
+        assert_alike(*with_and_without(lambda: decoded(network(), SEARCHES[0])))
 
 
 def test_little_work_and_bfloat16_are_left_to_torch(monkeypatch, verdicts):

@@ -33,6 +33,8 @@ def compiled(signature: str, *sizes: int, any_order: bool = False) -> Callable[[
     Numba numbers a function's cached forms without locking them, so jobs that compile at once, for other sizes or
     processors, could load each other's code. Here every form has a name of its own.
     """
+    if numba.config.DISABLE_JIT:
+        raise RuntimeError("NUMBA_DISABLE_JIT is set")
 
     def compile_(loop: Any) -> Loop:
         form = sizes, PROCESSOR, Path(vectors.__file__).read_text()

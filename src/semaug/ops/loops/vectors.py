@@ -17,7 +17,8 @@ from numba.extending import intrinsic, models, overload, register_model
 NEGLIGIBLE = -50.0  # as an exponent
 LOG2_E = float(np.log2(np.e))
 # The polynomial that is 2ˣ from -½ to ½ to float32's precision, with its highest term first.
-SERIES = tuple(np.polyfit(x := np.cos(np.linspace(0, np.pi, 99)) / 2, 2**x, 6)[:-1].tolist())
+NODES = np.cos(np.linspace(0, np.pi, 99)) / 2
+SERIES = (*np.polyfit(NODES, 2**NODES, 6)[:-1].tolist(), 1.0)
 LINE = 16  # numbers in a line of the cache
 FLAGS = ("contract",)
 
@@ -91,9 +92,11 @@ def prefetch(typing, array, at):
 @intrinsic(prefer_literal=True)
 def full(typing, length, number):
     vector = Vector(length.literal_value)
-    return vector(length, number), lambda context, builder, _, values: _spread(
-        context, builder, values[1], number, vector
-    )
+
+    def emit(context, builder, signature, values):
+        return _spread(context, builder, values[1], number, vector)
+
+    return vector(length, number), emit
 
 
 def _elementwise(instructions):
@@ -129,14 +132,10 @@ def _operator(symbol, name):
     overload(symbol)(lambda x, y: (lambda x, y: operation(x, y)) if isinstance(x, Vector) else None)
 
 
-for _symbol, _name in {
-    operator.add: "fadd",
-    operator.sub: "fsub",
-    operator.mul: "fmul",
-    operator.truediv: "fdiv",
-}.items():
-    _operator(_symbol, _name)
-
+_operator(operator.add, "fadd")
+_operator(operator.sub, "fsub")
+_operator(operator.mul, "fmul")
+_operator(operator.truediv, "fdiv")
 total, highest = _reduction("fadd", 0), _reduction("fmax")
 maximum = _elementwise(lambda builder, x, y: builder.select(builder.fcmp_ordered(">", x, y), x, y))
 at_least = _elementwise(lambda builder, x, y: builder.select(builder.fcmp_ordered(">=", x, y), x, x.type(None)))
@@ -151,7 +150,7 @@ def exp(typing, vector):
         power = builder.fmul(x, lanes(LOG2_E))
         whole = _call(builder, "rint", lanes, power)
         rest, series = builder.fsub(power, whole), lanes(SERIES[0])
-        for term in (*SERIES[1:], 1.0):
+        for term in SERIES[1:]:
             series = builder.fadd(builder.fmul(series, rest, flags=FLAGS), lanes(term), flags=FLAGS)
         result = _times_power_of_two(builder, series, whole)
         return builder.select(builder.fcmp_ordered(">", x, lanes(NEGLIGIBLE)), result, lanes(None))
