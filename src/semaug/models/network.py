@@ -39,7 +39,7 @@ class Decoding(ABC):
     def step(self, tokens: Tensor, bans: Tensor) -> Logits:
         """The logits [sentences, group, aligned types] of what follows `tokens` [sentences, group], plus `bans`.
 
-        The first tokens are BOS. PAD marks a hypothesis that has ended, and whose logits will not be looked at.
+        The first tokens are BOS. EOS or PAD marks a hypothesis that has ended, whose logits will not be looked at.
         """
 
     @abstractmethod

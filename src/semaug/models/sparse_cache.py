@@ -12,7 +12,7 @@ from semaug.models.latents import Draw
 from semaug.models.rows import Rows
 from semaug.ops.attention import Cache, Listed
 from semaug.ops.logits import Distinct, Logits
-from semaug.text.codec import PAD
+from semaug.text.codec import EOS, PAD
 
 SIZE_BITS = 5  # a step's size is rounded up to so many significant bits, since oneDNN prepares a kernel for each
 
@@ -39,7 +39,7 @@ class SparseCache(KVCache):
         words, group = tokens.numpy(), self._group
         prefixes = words * group + self._leaders
         self._leaders = leaders = (prefixes[:, :, None] == prefixes[:, None, :]).argmax(-1)
-        computed = (leaders == np.arange(group)) & (words != PAD)
+        computed = (leaders == np.arange(group)) & (words != PAD) & (words != EOS)
         computed[0, 0] |= not computed.any()  # a model that has diverged writes only PAD
         rows = np.where(computed, computed.cumsum().reshape(words.shape) - 1, -1)
         queries = np.argwhere(computed)
