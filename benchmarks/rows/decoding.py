@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,6 +25,7 @@ from semaug.text.codec import EOS, SPECIALS, Codec
 from semaug.text.subwords import HEADER
 
 SAMPLES, BEAM, ALPHA = 3, 4, 0.6
+PASSES = 5  # of each side on a CPU
 AGREEMENT = 0.95  # of greedy outputs; rounding may turn a near tie
 
 
@@ -91,21 +93,20 @@ def _compare(
     lines = len(task["sentences"])
     task = task | {"samples": SAMPLES, "beam": BEAM, "alpha": ALPHA, "precision": "float32"}
     task |= {"converted": tempfile.mkdtemp(dir=options.scratch), "layouts": _layouts(options, lines, sizes)}
-    task |= {"warm_up": lines if options.gpu else max(1, lines // 16)}
+    task |= {"warm_up": lines if options.gpu else max(1, lines // 4), "passes": 2, "in_turns": False}
     work(options, "convert_ctranslate2", task)
     precisions = ("bfloat16", "float16") if options.gpu else ("float32", "float32")
 
     def compare(search: str, name: str, outputs: int, gpu_target: float) -> Result:
         our_task, their_task = (task | {"search": search, "precision": precision} for precision in precisions)
-        sides = partial(work, options, "decode_semaug", our_task), partial(ctranslate2, options, their_task)
-        ours, theirs = map(_best, together(options, *sides))
+        ours, theirs = (_each_at_its_best if options.gpu else _in_turns)(options, our_task, their_task)
         lengths = [trial["tokens"] / (lines * outputs) for trial in (ours, theirs)]
         if task["fixed"] and lengths != [task["max_steps"]] * 2:
             raise Failed(f"outputs should have {task['max_steps']} tokens, but have {lengths[0]} and {lengths[1]}")
         label, target = f"{name}, {title}, {precisions[0]}", Target(least=gpu_target if options.gpu else 1)
         note = (
             f"{lines:,} lines; {lengths[0]:.1f} against {lengths[1]:.1f} tokens an output; "
-            f"CTranslate2 in {precisions[1]}, {theirs['setting']}"
+            f"CTranslate2 in {precisions[1]}, {theirs['workers']} × batches of {theirs['size']}"
         )
         return Result(label, _rate(ours), "tokens/s", "CTranslate2", _rate(theirs), target, note)
 
@@ -116,6 +117,29 @@ def _compare(
         partial(compare, "beam", f"Beam {BEAM}", 1, gpu_targets[1]),
     )
     yield from (replace(result, note=f"{result.note}; {agreement}") for result in results)
+
+
+def _each_at_its_best(options: Options, ours: dict[str, Any], theirs: dict[str, Any]) -> list[dict[str, Any]]:
+    sides = partial(work, options, "decode_semaug", ours), partial(ctranslate2, options, theirs)
+    return list(map(_best, together(options, *sides)))
+
+
+def _in_turns(options: Options, ours: dict[str, Any], theirs: dict[str, Any]) -> list[dict[str, Any]]:
+    """A pass of each side, with CTranslate2 at its best setting. Of several such pairs, that with the median ratio.
+
+    A shared host's cores change their speed by half from one minute to the next, but seldom within a pair.
+    """
+
+    def pairs(layouts: list[tuple[int, list[int]]]) -> list[tuple[dict[str, Any], ...]]:
+        turns = {"in_turns": True, "passes": sum(len(sizes) for _, sizes in layouts), "layouts": layouts}
+        with ThreadPoolExecutor(2) as pool:
+            first = pool.submit(work, options, "decode_semaug", ours | turns)
+            second = pool.submit(ctranslate2, options, theirs | turns)
+        found = zip(first.result(), second.result(), strict=True)
+        return sorted(found, key=lambda pair: _rate(pair[0]) / _rate(pair[1]))
+
+    [(_, best), *_], passes = pairs(theirs["layouts"]), options.size(1, PASSES)
+    return list(pairs([(best["workers"], [best["size"]] * passes)])[passes // 2])
 
 
 def _layouts(options: Options, lines: int, cpu_sizes: tuple[int, ...]) -> list[tuple[int, list[int]]]:

@@ -4,7 +4,7 @@ import time
 
 import ctranslate2
 
-from benchmarks.workers.task import Task, serve, wait_until_alone
+from benchmarks.workers.task import Task, serve, take_turns, wait_until_alone
 
 
 def measure(task: Task) -> object:
@@ -30,6 +30,8 @@ def measure(task: Task) -> object:
             sentences[: task.warm_up], max_batch_size=min(sizes[0], max(1, task.warm_up // workers)), **search
         )
         for size in sizes:
+            if task.in_turns:
+                take_turns()
             began = time.perf_counter()
             try:
                 results = translator.translate_batch(sentences, max_batch_size=size, **search)
@@ -39,7 +41,7 @@ def measure(task: Task) -> object:
                 raise
             seconds = time.perf_counter() - began
             tokens = sum(len(one) for result in results for one in result.hypotheses)
-            trials.append({"tokens": tokens, "seconds": seconds, "setting": f"{workers} × batches of {size}"})
+            trials.append({"tokens": tokens, "seconds": seconds, "workers": workers, "size": size})
         del translator
     return trials
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from benchmarks.workers.task import Task, serve, wait_until_alone
+from benchmarks.workers.task import Task, serve, take_turns, wait_until_alone
 from semaug.data.ragged import Ragged
 from semaug.decoding.hypotheses import Hypotheses
 from semaug.decoding.stepper import Stepper
@@ -15,7 +15,6 @@ from semaug.ops.devices import keep_freed_memory
 from semaug.pretrained.opening import open_translator
 from semaug.settings.decoding import Beam, Sample
 
-TRIALS = {"cuda": 2, "cpu": 4}  # the best counts, as of CTranslate2's settings
 COMPILING = 256  # lines that are decoded beside other workers, and so must take little memory
 
 
@@ -52,7 +51,9 @@ def measure(task: Task) -> object:
     wait_until_alone()
     search(sentences.take(np.arange(task.warm_up)))
     trials = []
-    for _ in range(TRIALS[task.device]):
+    for _ in range(task.passes):
+        if task.in_turns:
+            take_turns()
         began = time.perf_counter()
         found = search(sentences)
         seconds = time.perf_counter() - began

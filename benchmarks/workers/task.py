@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import time
 from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,6 +15,13 @@ LOCK = "SEMAUG_BENCHMARK_LOCK"  # the descriptor of the lock that a worker share
 def wait_until_alone() -> None:
     """From here to this worker's end, nothing else runs."""
     fcntl.flock(int(os.environ[LOCK]), fcntl.LOCK_EX)
+
+
+def take_turns() -> None:
+    """Let a worker that waits go first, and then be alone again."""
+    fcntl.flock(int(os.environ[LOCK]), fcntl.LOCK_UN)
+    time.sleep(0.1)
+    wait_until_alone()
 
 
 def serve(worker: Callable[[Task], object]) -> None:

@@ -70,6 +70,29 @@ file.write(b")")
     assert events.read_text() == "ssswww()()()"
 
 
+def test_sides_that_take_turns_are_never_timed_at_once(tmp_path, monkeypatch) -> None:
+    monkeypatch.syspath_prepend(ROOT)
+    from benchmarks.processes import run, together
+
+    options, events = SimpleNamespace(scratch=tmp_path, at_once=True), tmp_path / "events"
+    worker = f"""
+import os, sys, time
+from benchmarks.workers.task import take_turns, wait_until_alone
+file = open({str(events)!r}, "ab", buffering=0)
+file.write(b"s")
+while os.path.getsize(file.name) < 2:
+    time.sleep(0.01)
+wait_until_alone()
+for _ in range(3):
+    take_turns()
+    file.write(sys.argv[1].encode())
+    time.sleep(0.5)
+    file.write(b".")
+"""
+    together(options, *(lambda side=side: run(options, [sys.executable, "-c", worker, side]) for side in "ab"))
+    assert events.read_text() in ("ss" + "a.b." * 3, "ss" + "b.a." * 3)
+
+
 def test_a_row_that_fails_keeps_its_earlier_results_and_the_other_rows(tmp_path, monkeypatch) -> None:
     monkeypatch.syspath_prepend(ROOT)
     from benchmarks import __main__ as command
