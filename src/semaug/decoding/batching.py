@@ -25,7 +25,7 @@ from semaug.ops.kernels.trust import use_loops
 from semaug.ops.linear import packing
 
 CPU_BYTES = 1 << 29  # for each worker
-CPU_HYPOTHESES = 1_536  # more no longer fit the processor's caches
+CPU_HYPOTHESES = 2_048  # more no longer fit the processor's caches
 GPU_SHARE = 0.3  # of its memory
 GPU_HYPOTHESES = 16_384
 MOST_WORKERS = 8  # they take turns at the interpreter

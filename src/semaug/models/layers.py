@@ -24,6 +24,7 @@ class Stream(NamedTuple):
 
     x: Tensor
     branch: Tensor | None = None
+    places: Tensor | None = None  # of each query in `x`, where the first layer's input holds each word once
 
     def total(self) -> Tensor:
         return self.x if self.branch is None else self.x + self.branch
@@ -66,7 +67,10 @@ class SelfAttention(Block):
     def forward(self, stream: Stream, mask: Mask, cache: Cache | None = None) -> Stream:
         """The stream after attending to itself, and to what is in the `cache`."""
         x, h = self.enter(stream)
-        return self.leave(x, self.output(attend_to_self(self.query_key_value(h), self.heads, mask, cache)))
+        projected = self.query_key_value(h)
+        if stream.places is not None:
+            x, projected = (one[0].index_select(0, stream.places)[None] for one in (x, projected))
+        return self.leave(x, self.output(attend_to_self(projected, self.heads, mask, cache)))
 
 
 class CrossAttention(Block):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -16,7 +17,7 @@ from semaug.models.network import Decoding, Output, aligned
 from semaug.models.rows import Rows
 from semaug.models.scn import SCN
 from semaug.models.sparse_cache import SparseCache
-from semaug.ops.attention import ANYWHERE, EARLIER, LATER, Cache, Mask, has_loop, sentence_mask
+from semaug.ops.attention import ANYWHERE, EARLIER, LATER, Cache, Listed, Mask, has_loop, sentence_mask
 from semaug.ops.dropout import Dropout
 from semaug.ops.linear import Linear
 
@@ -98,10 +99,14 @@ class Transformer(EncoderDecoder):
         noise: Tensor | None,
     ) -> tuple[Tensor, Draw | None]:
         """The states that predict what follows `tokens`, and the word latents behind them."""
+        places = None
+        if caches and isinstance(mask, Listed):  # all at one position, so equal words have equal keys and values
+            distinct, places = map(torch.from_numpy, np.unique(tokens.numpy()[0], return_inverse=True))
+            tokens = distinct[None]
         x, draw = self.embed(self.target_embedding, tokens, positions), None
         if w is not None:
             x = x + self.from_w(w)
-        stream = Stream(x)
+        stream = Stream(x, None, places)
         for i, layer in enumerate(self.decoder):
             if self.word_latent and i == len(self.decoder) // 2:
                 x = stream.total()

@@ -13,7 +13,7 @@ WIDEST_NORM = 16_384
 
 
 def add_and_norm(x: Tensor, branch: Tensor, norm: nn.LayerNorm) -> tuple[Tensor, Tensor]:
-    """`x + branch`, and that normalised."""
+    """`x + branch`, and that normalised. In decoding it may overwrite `branch`."""
     fits = _decodes(x) and x.shape == branch.shape and x.shape[-1] <= WIDEST_NORM and type(norm) is nn.LayerNorm
     if fits and trusted(_sum_and_norm, x.device, x.dtype, x.shape[-1]):
         from semaug.ops.kernels import norm as kernel

@@ -3,27 +3,27 @@
 from functools import cache
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from semaug.ops.loops.compiler import ZERO, Floats, Loop, compiled
 
 
 def add_and_norm(x: Tensor, branch: Tensor, weight: Tensor, bias: Tensor, eps: float) -> tuple[Tensor, Tensor]:
-    width, results = len(weight), np.empty((2, *x.shape), np.float32)
-    rows = (one.contiguous().numpy().reshape(-1, width) for one in (x, branch))
-    _loop(width)(*rows, weight.detach().numpy(), bias.detach().numpy(), eps, *results.reshape(2, -1, width))
-    return torch.from_numpy(results[0]), torch.from_numpy(results[1])
+    """The sum takes the place of `branch`, which is still in the processor's cache."""
+    sums, normed, width = branch.contiguous(), x.new_empty(x.shape), len(weight)
+    rows = (one.numpy().reshape(-1, width) for one in (x.contiguous(), sums, normed))
+    _loop(width)(*rows, weight.detach().numpy(), bias.detach().numpy(), eps)
+    return sums, normed
 
 
 @cache
 def _loop(width: int) -> Loop:
-    @compiled("(f4[:, ::1], f4[:, ::1], f4[::1], f4[::1], f4, f4[:, ::1], f4[:, ::1])", width, any_order=True)
-    def norm(x: Floats, branch: Floats, weight: Floats, bias: Floats, eps: float, sums: Floats, normed: Floats) -> None:
+    @compiled("(f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[::1], f4[::1], f4)", width, any_order=True)
+    def norm(x: Floats, sums: Floats, normed: Floats, weight: Floats, bias: Floats, eps: float) -> None:
         for row in range(len(x)):
             mean = variance = ZERO
             for i in range(width):
-                sums[row, i] = x[row, i] + branch[row, i]
+                sums[row, i] += x[row, i]
                 mean += sums[row, i]
             mean /= np.float32(width)
             for i in range(width):
