@@ -1,15 +1,13 @@
 """The Transformer's memory of a batch on a CPU, where a step's time goes with the hypotheses that it computes."""
 
-from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from semaug.models.encoder_decoder import EncoderDecoder
+from semaug.data.ragged import Ints
 from semaug.models.kv_cache import KVCache
-from semaug.models.latents import Draw
-from semaug.models.rows import Rows
 from semaug.ops.attention import Cache, Listed
 from semaug.ops.logits import Distinct, Logits
 from semaug.text.codec import EOS, PAD
@@ -22,18 +20,10 @@ class SparseCache(KVCache):
 
     sparse = True
 
-    def __init__(
-        self,
-        network: EncoderDecoder,
-        remember: Callable[[Tensor], list[Tensor]],
-        decode: Callable[..., tuple[Tensor, Draw | None]],
-        states: Tensor,
-        source: Rows,
-        group: int,
-        steps: int,
-    ) -> None:
-        super().__init__(network, remember, decode, states, source, group, steps)
-        self._leaders = np.zeros((len(states), group), int)  # of each hypothesis, the first in its group that is alike
+    @cached_property
+    def _leaders(self) -> Ints:
+        """Of each hypothesis, the first in its group that is alike. At first they all are."""
+        return np.zeros(self._ancestors.shape[:2], int)
 
     def step(self, tokens: Tensor, bans: Tensor) -> Logits:
         words, group = tokens.numpy(), self._group
